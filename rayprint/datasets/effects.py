@@ -92,7 +92,7 @@ def report(readings: Readings, heard: NDArray[np.bool_], reporting: Reporting) -
     """Round and limit the readings, and set those not heard to NaN."""
     if reporting.step_db:
         readings /= np.float32(reporting.step_db)
-        np.rint(readings, out=readings)
+        (np.floor if reporting.rounding == "down" else np.rint)(readings, out=readings)
         readings *= np.float32(reporting.step_db)
     readings.clip(*reporting.range_dbm, out=readings)
     np.putmask(readings, ~heard, np.nan)

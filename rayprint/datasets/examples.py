@@ -88,8 +88,7 @@ def image_maker(
 
 def _targets(scans: Scans, target: str) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     if target == "position":
-        xy = scans.position[:, :2]
-        known = np.isfinite(xy[:, 0] + xy[:, 1])
+        xy, known = scans.position[:, :2], scans.has_position
         # float32 would round map coordinates, such as UJIIndoorLoc's, to half a metre.
         values = xy if (np.abs(xy) > _FLOAT32_CENTIMETRES_M).any() else xy.astype(np.float32)
     elif target in ("room", "floor", "building"):

@@ -77,7 +77,7 @@ def _write_npz(scans: Scans, stem: Path, progress: Progress) -> None:
 
 
 def _write_p2m(scans: Scans, stem: Path, progress: Progress) -> None:
-    if np.isnan(scans.position[:, :2]).any():
+    if not scans.has_position.all():
         raise RayprintError("A .p2m file needs every scan's position, and some have none. Choose another format.")
     write_p2m(scans, stem, project=stem.name)
 

@@ -5,10 +5,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, ndtr
 
 from rayprint.datasets.fading import fading_cdf
-from rayprint.scenes.measurement import Measurement
+from rayprint.scenes.measurement import Measurement, Reporting
 
-_BIN_DB = 0.25
-_HEARD, _AT_LOWEST, _AT_HIGHEST, _NOT_HEARD = range(4)
+BIN_DB = 0.25
+HEARD, _AT_LOWEST, _AT_HIGHEST, _NOT_HEARD = range(4)
 _VALUES_AT_ONCE = 200_000
 
 
@@ -32,15 +32,17 @@ class ReadingLaw:
         self._measurement, self._threshold_dbm = measurement, noise_floor_dbm + measurement.detection.snr_db
         kinds, kind = np.unique((k + 1j * branches).astype(np.complex64), return_inverse=True)
         self._kind = kind.reshape(k.shape)
-        self._half = int((64 + 6 * white_noise_db(measurement) + 6 * measurement.detection.softness_db) / _BIN_DB)
-        self._offsets_db = np.arange(-self._half, self._half + 1) * _BIN_DB
+        self._half = int((64 + 6 * white_noise_db(measurement) + 6 * measurement.detection.softness_db) / BIN_DB)
+        self._offsets_db = np.arange(-self._half, self._half + 1) * BIN_DB
         self._pmf = self._offset_pmf(kinds.real.astype(float), kinds.imag.astype(float))
         self._log_tables = self._tabulate()
 
     @property
     def mean_dbm(self) -> NDArray[np.floating]:
         """The mean of the dB values, before any is lost. Fades and losses put it below the local mean."""
-        return self.local_mean_dbm + (self._pmf @ self._offsets_db)[self._kind]
+        return (
+            self.local_mean_dbm + (self._pmf @ self._offsets_db - self._measurement.reporting.shortfall_db)[self._kind]
+        )
 
     @property
     def std_db(self) -> NDArray[np.float64]:
@@ -51,7 +53,7 @@ class ReadingLaw:
     @property
     def heard(self) -> NDArray[np.float32]:
         """The chance of a reading."""
-        bins = self._bin((self._threshold_dbm - self._finite_mean_dbm) / _BIN_DB + self._half + 0.5)
+        bins = self._bin((self._threshold_dbm - self._finite_mean_dbm) / BIN_DB + self._half + 0.5)
         return (1 - np.exp(self._log_tables[_NOT_HEARD, self._kind, bins])).clip(0, 1)
 
     def log_likelihood(self, rss: NDArray[np.float32], gain_db: ArrayLike = 0.0) -> NDArray[np.float32]:
@@ -59,12 +61,11 @@ class ReadingLaw:
 
         Readings that are not rounded count as the quarter of a dB around them.
         """
-        lowest, highest = self._measurement.reporting.range_dbm
-        event = np.select([np.isnan(rss), rss <= lowest, rss >= highest], [_NOT_HEARD, _AT_LOWEST, _AT_HIGHEST], _HEARD)
-        level_dbm = np.where(np.isnan(rss), self._threshold_dbm, rss) - np.reshape(gain_db, (-1, 1))
-        level, mean = (level_dbm / _BIN_DB + self._half + 0.5).astype(np.float32), self._finite_mean_dbm.T / _BIN_DB
+        event, level_dbm = events(rss, self._measurement.reporting, self._threshold_dbm)
+        detected = np.where(np.isnan(rss), 1, self._detected(level_dbm - self._threshold_dbm)).clip(1e-12)
+        level_dbm = level_dbm - np.reshape(gain_db, (-1, 1))
+        level, mean = (level_dbm / BIN_DB + self._half + 0.5).astype(np.float32), self._finite_mean_dbm.T / BIN_DB
         event_start, kind_start = event * self._log_tables[0].size, self._kind.T * len(self._offsets_db)
-        detected = np.where(np.isnan(rss), 1, self._detected(rss - self._threshold_dbm)).clip(1e-12)
         total = np.repeat(np.log(detected).sum(axis=1, keepdims=True, dtype=np.float32), mean.shape[1], axis=1)
         at_once = max(1, _VALUES_AT_ONCE // max(1, mean.shape[1]))
         for rows in (slice(start, start + at_once) for start in range(0, len(rss), at_once)):
@@ -89,7 +90,7 @@ class ReadingLaw:
     def _offset_pmf(self, k: NDArray[np.float64], branches: NDArray[np.float64]) -> NDArray[np.float64]:
         """(kinds of fading, offsets): how readings lie round the local mean."""
         model = self._measurement
-        edges_db = np.append(self._offsets_db, self._offsets_db[-1] + _BIN_DB) - _BIN_DB / 2
+        edges_db = np.append(self._offsets_db, self._offsets_db[-1] + BIN_DB) - BIN_DB / 2
         step = (edges_db > 0).astype(float)
         fading = fading_cdf(edges_db, k[:, None], branches[:, None]) if model.fading.branches else step[None]
         cdfs = (
@@ -104,12 +105,21 @@ class ReadingLaw:
 
     def _tabulate(self) -> NDArray[np.float32]:
         """(events, kinds, offsets): the log probability of each event, by its level less the local mean."""
-        half_step_db = max(self._measurement.reporting.step_db, _BIN_DB) / 2
-        below = ((half_step_db + self._offsets_db) / _BIN_DB + 0.5).clip(0, 1)
+        half_step_db = max(self._measurement.reporting.step_db, BIN_DB) / 2
+        below = ((half_step_db + self._offsets_db) / BIN_DB + 0.5).clip(0, 1)
         kernels = (below + below[::-1] - 1, below, below[::-1], 1 - self._detected(-self._offsets_db))
         tables = np.array([_convolved(self._pmf, kernel) for kernel in kernels])
         # The floor leans to the centre, so that even a scan that fits nowhere ranks the points.
         return np.log(tables + 1e-9 / (1 + self._offsets_db**2)).astype(np.float32)
+
+
+def events(
+    rss: NDArray[np.float32], reporting: Reporting, threshold_dbm: NDArray[np.float32]
+) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """What became of each reading, and the level that this tells of: the middle of its step, or else the threshold."""
+    lowest, highest = reporting.range_dbm
+    event = np.select([np.isnan(rss), rss <= lowest, rss >= highest], [_NOT_HEARD, _AT_LOWEST, _AT_HIGHEST], HEARD)
+    return event, np.where(np.isnan(rss), threshold_dbm, rss + reporting.shortfall_db)
 
 
 def white_noise_db(measurement: Measurement) -> float:

@@ -93,6 +93,11 @@ class Scans:
     def __getitem__(self, rows: slice | NDArray[np.integer] | NDArray[np.bool_]) -> Self:
         return replace(self, **{name: getattr(self, name)[rows] for name in ("rss", "position", *LABELS)})
 
+    @property
+    def has_position(self) -> NDArray[np.bool_]:
+        """Which scans have an x and a y."""
+        return np.isfinite(self.position[:, 0]) & np.isfinite(self.position[:, 1])
+
     def with_transmitters(self, names: Sequence[str]) -> Self:
         """The same scans with these columns, matched by name. A transmitter that they lack is not heard.
 

@@ -150,8 +150,7 @@ def _blinded(scans: Scans) -> Scans:
 def _with_positions(scans: Scans) -> Scans:
     if not isinstance(scans, Scans):
         raise RayprintError(f"fit takes Scans, such as dataset['train'], and not {type(scans).__name__}.")
-    known = np.isfinite(scans.position[:, :2]).all(axis=1)
-    return scans if known.all() else scans[np.flatnonzero(known)]
+    return scans if (known := scans.has_position).all() else scans[known]
 
 
 @cache

@@ -8,10 +8,10 @@ Values are (scans,) or (seeds, scans); seeds are resampled too.
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
+from rayprint.datasets.holding_out import point_numbers
 from rayprint.datasets.scans import Scans
 
 QUANTILES = {"median_error_m": 0.5, "p80_m": 0.8, "p90_m": 0.9}
@@ -64,12 +64,6 @@ def interval_across(values: ArrayLike, low: float = -np.inf, high: float = np.in
         return Interval(known[0] if len(known) else np.nan)
     margin = special.stdtrit(len(known) - 1, 0.975) * known.std(ddof=1) / np.sqrt(len(known))
     return Interval(known.mean(), max(low, known.mean() - margin), min(high, known.mean() + margin))
-
-
-def point_numbers(*parts: Scans) -> NDArray[np.intp]:
-    """Number the scans' distinct places, to the centimetre, in the order in which they first appear."""
-    places = np.vstack([np.column_stack([s.position[:, :2].round(2), s.floor, s.building]) for s in parts])
-    return pd.DataFrame(places).groupby([0, 1, 2, 3], sort=False, dropna=False).ngroup().to_numpy()
 
 
 def independent_blocks(values: NDArray[np.float64], truth: Scans) -> NDArray[np.intp]:

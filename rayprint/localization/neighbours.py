@@ -8,17 +8,11 @@ from numpy.typing import NDArray
 from pydantic import PositiveInt
 from scipy.sparse import csr_array
 
+from rayprint.datasets.holding_out import set_aside, with_validation
 from rayprint.datasets.scans import Scans
 from rayprint.localization.augmentation import WindowLocalizer
 from rayprint.localization.base import Estimates, Localizer
-from rayprint.localization.preprocessing import (
-    RssScale,
-    at_most,
-    set_aside,
-    smoothed,
-    training_windows,
-    with_validation,
-)
+from rayprint.localization.preprocessing import RssScale, at_most, smoothed, training_windows
 from rayprint.progress import Progress
 from rayprint.scenes.schema import Scene
 

@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from rayprint.datasets.scans import Scans
 
-_STRETCH_SCANS = 20
 _STRAY_DB = 20
 
 
@@ -71,28 +70,6 @@ def smoothed(scans: Scans, length: int) -> NDArray[np.float32]:
         total += recency * np.nan_to_num(rss := scans.rss[rows])
         weight += recency * ~np.isnan(rss)
     return np.divide(total, weight, out=np.full_like(total, np.nan), where=weight > 0)
-
-
-def set_aside(scans: Scans, fraction: float = 0.1) -> NDArray[np.bool_]:
-    """Which scans to validate on: whole positions and stretches of walks, since repeats of a scan would leak.
-
-    The choice is the same for every method and seed.
-    """
-    site = np.column_stack([scans.building, scans.floor, scans.position[:, :2].round(2)])
-    _, first_visit, position = np.unique(site, axis=0, return_index=True, return_inverse=True)
-    group = first_visit[position]
-    group = np.where(scans.trajectory[group] < 0, group, -1 - group // min(_STRETCH_SCANS, len(scans) // 10 + 1))
-    if len(groups := np.unique(group)) < 2:
-        group = groups = np.arange(len(scans))
-    chosen = np.random.default_rng(0).choice(groups, max(1, round(fraction * len(groups))), replace=False)
-    return np.isin(group, chosen)
-
-
-def with_validation(train: Scans, validation: Scans | None) -> tuple[Scans, Scans]:
-    if validation is not None:
-        return train, validation
-    aside = set_aside(train)
-    return train[~aside], train[aside]
 
 
 def at_most(count: int, total: int) -> NDArray[np.intp]:

@@ -13,9 +13,10 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.svm import SVC, SVR
 
+from rayprint.datasets.holding_out import with_validation
 from rayprint.datasets.scans import Scans
 from rayprint.localization.base import Estimates, Localizer
-from rayprint.localization.preprocessing import PositionScale, RssScale, at_most, with_validation
+from rayprint.localization.preprocessing import PositionScale, RssScale, at_most
 from rayprint.progress import Progress
 from rayprint.scenes.schema import Scene
 

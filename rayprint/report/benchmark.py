@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rayprint.datasets.holding_out import point_numbers
 from rayprint.files import PathLike
 from rayprint.localization.base import Estimates
 from rayprint.localization.benchmark.runs import Run
 from rayprint.localization.benchmark.tables import errors_by_method, estimates_by_method
 from rayprint.localization.benchmark.task import Task
-from rayprint.localization.metrics import point_numbers
 from rayprint.report import ranking
 from rayprint.report.page import Picture, Section, write_page
 from rayprint.report.position_figures import error_map_figure, walk_figure

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from rayprint.datasets.holding_out import point_numbers
 from rayprint.files import PathLike
 from rayprint.localization.benchmark.task import Task
-from rayprint.localization.metrics import point_numbers
 from rayprint.report import ranking
 from rayprint.report.gap_figures import agreement_figure, curves_figure, distribution, residual_figure
 from rayprint.report.page import Column, Picture, Section, Table, write_page

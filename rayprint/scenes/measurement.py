@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from rayprint.errors import suggest
-from rayprint.scenes.fields import Entry, Location, Name, Point3, shorthand
+from rayprint.scenes.fields import ANY_CASE, Entry, Location, Name, Point3, Share, shorthand
 from rayprint.scenes.presets import PRESETS
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 Preset = Literal["ideal", "wifi", "ble", "5g", "wifi-paper", "5g-paper"]
 Decibels = Annotated[float, Field(ge=0, le=40)]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class _Overrides(Entry):
@@ -38,7 +37,7 @@ class _Effect(_Overrides):
     @model_validator(mode="before")
     @classmethod
     def _switched_off(cls, data: Any) -> Any:
-        if data is False or data == "off":
+        if data is False or (isinstance(data, str) and data.lower() in ("off", "false")):
             return cls.defaults()
         if not isinstance(data, dict | cls):
             raise ValueError(f"Write off, or give settings as in {{key: value}}: {', '.join(cls.model_fields)}.")
@@ -51,11 +50,11 @@ class Calibration(_Effect):
     sigma_db: Decibels = 0.0
     bias_db: Annotated[float, Field(ge=-100, le=100)] = 0.0
     """Real minus simulated."""
-    kind: Literal["field", "independent"] = "field"
+    kind: Annotated[Literal["field", "independent"], ANY_CASE] = "field"
     """A field for each transmitter that every scan shares, or a new draw for each reading."""
     correlation_m: Annotated[float, Field(ge=0.01, le=10_000)] = 3.0
     """The distance at which the field's correlation falls to 1/e."""
-    splits: Literal["all", "test"] = "all"
+    splits: Annotated[Literal["all", "test"], ANY_CASE] = "all"
     """Who gets it."""
 
 
@@ -141,8 +140,15 @@ class Reporting(_Effect):
     """How readings are written down."""
 
     step_db: Decibels = 0.0
+    rounding: Annotated[Literal["nearest", "down"], ANY_CASE] = "nearest"
+    """A reading names the middle of its step, or the lower edge."""
     range_dbm: tuple[float, float] = (-300.0, 100.0)
     """Readings beyond these are reported as these."""
+
+    @property
+    def shortfall_db(self) -> float:
+        """How far a reading lies below the middle of its step."""
+        return self.step_db / 2 * (self.rounding == "down")
 
     @model_validator(mode="after")
     def _range_rises(self) -> Self:
@@ -156,7 +162,7 @@ class Measurement(_Overrides):
 
     model_config = shorthand(*get_args(Preset))
 
-    preset: Preset | None = None
+    preset: Annotated[Preset, ANY_CASE] | None = None
     """By default the realistic one for the scene's technology."""
     calibration: Calibration = Calibration()
     fading: Fading = Fading()

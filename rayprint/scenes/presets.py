@@ -10,7 +10,7 @@ _ANY_PHONE = {
     "devices": {"count": 6, "sigma_db": 4.2},
     "reporting": {"step_db": 1.0},
 }
-_5G = _ANY_PHONE | {
+_5G: dict[str, Any] = _ANY_PHONE | {
     "fading": {"branches": 4.0},
     "noise": {"sigma_db": 2.0, "correlation_s": 1.1},
     "drift": {"common_db": 1.0, "transmitter_db": 0.6},
@@ -34,7 +34,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "drift": {"transmitter_db": 0.6},
         "detection": {"snr_db": 8.0, "softness_db": 1.9, "dropped": 0.095},
     },
-    "5g": _5G,
+    "5g": _5G | {"reporting": _5G["reporting"] | {"rounding": "down"}},
     "wifi-paper": {"calibration": _CALIBRATION, "noise": {"sigma_db": 1.5}, "detection": {"snr_db": 0.0}},
     "5g-paper": _5G | {"body": {}, "devices": {}},
 }

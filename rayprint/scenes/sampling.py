@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from rayprint.errors import suggest
-from rayprint.scenes.fields import Entry, Location, MistakesAt, Name, Point2, shorthand
+from rayprint.scenes.fields import ANY_CASE, Entry, Location, MistakesAt, Name, Point2, Share, shorthand
 
 if TYPE_CHECKING:
     from rayprint.scenes.schema import Scene
@@ -17,7 +17,6 @@ MAX_RUN_SCANS = 100_000
 """In one walk, or one stay at a point."""
 
 SPLIT_NAMES: tuple[str, ...] = ("train", "validation", "test")
-Share = Annotated[float, Field(ge=0, le=1)]
 Spacing = Annotated[float, Field(ge=0.05, le=500)]
 
 _WALKS = ("routes", "random-walk", "people")
@@ -81,13 +80,16 @@ class Shares(Entry):
         return sum(shares[:index]) / sum(shares), sum(shares[: index + 1]) / sum(shares)
 
 
+DEFAULT_SHARES = Shares(train=0.7, validation=0.1, test=0.2)
+
+
 class Survey(Entry):
     """One way of collecting scans."""
 
-    kind: Literal["grid", "points", "routes", "random-walk", "people"]
+    kind: Annotated[Literal["grid", "points", "routes", "random-walk", "people"], ANY_CASE]
     scans: Annotated[int, Field(ge=1, le=MAX_SCANS)] | None = None
     """In all splits together. By default every grid point, each route once, or a number that suits the area."""
-    splits: Shares = Shares(train=0.7, validation=0.1, test=0.2)
+    splits: Shares = DEFAULT_SHARES
     rooms: Annotated[tuple[Name, ...], Field(min_length=1)] | None = None
     """Keep to these rooms."""
     rate_hz: Annotated[float, Field(ge=0.01, le=100)] = 1.0

@@ -192,6 +192,14 @@ def test_ss_rsrp_is_reported_in_whole_db_within_its_range():
     assert np.nanmax(np.abs(rss - rss.round())) == 0
 
 
+def test_ss_rsrp_falls_into_the_bins_of_ts_38_133():
+    """Report n stands for n - 157 dBm up to, but without, n - 156 dBm."""
+    radio_map = map_of(open_floor(technology="5g", frequency_ghz=3.5), np.array([-155.1, -100.01, -99.99, -31.2]))
+    quiet = dict.fromkeys(("calibration", "fading", "noise", "people", "body", "devices", "detection"), "off")
+    rss = generate(radio_map, measurement=quiet, sampling={"surveys": [{"kind": "grid"}]})["train"].rss
+    assert np.unique(rss + 157, axis=0).tolist() == [[1, 56, 57, 125]]
+
+
 def test_changing_one_effect_leaves_the_positions_and_the_other_draws():
     noisy = scans_of(FLAT, WALKS, noise={"sigma_db": 2})
     lossy = scans_of(FLAT, WALKS, noise={"sigma_db": 2}, detection={"dropped": 0.5})

@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.spatial import KDTree
 
 from rayprint import RayprintError, Scans, generate
-from rayprint.datasets.splits import split_scans
+from rayprint.datasets.holding_out import split_scans
 from rayprint.scenes.plan import storey_plans
 from tests.datasets.sites import box, map_of, open_floor, scans_of, two_rooms
 
@@ -215,7 +215,16 @@ def test_measured_scans_split_by_position_and_by_stretch():
     still = scans_of(ROOMS, {"kind": "grid", "repeats": 5})
     for first, second in combinations(split_scans(still).values(), 2):
         assert places(first).isdisjoint(places(second))
-    walk = Scans.of(np.zeros((1000, 1)), ["a"], np.zeros((1000, 2)), trajectory=np.zeros(1000), time=np.arange(1000))
+    walk = Scans.of(
+        np.zeros((1000, 1)), ["a"], np.arange(2000).reshape(-1, 2), trajectory=np.zeros(1000), time=np.arange(1000)
+    )
     parts = split_scans(walk)
     assert [len(scans) for scans in parts.values()] == [700, 100, 200]
     assert all((np.diff(scans.time[scans.windows(4)]) == 1).all() for scans in parts.values())
+
+
+@pytest.mark.parametrize("form", ["laps over marked points", "several heights"])
+def test_no_measured_position_is_in_two_splits(form):
+    position = np.column_stack([np.arange(910) % 70, np.zeros(910), np.arange(910) // 70 * (form == "several heights")])
+    scans = Scans.of(np.zeros((910, 1)), ["a"], position, trajectory=np.full(910, -(form == "several heights")))
+    assert [len(set(part.position[:, 0])) for part in split_scans(scans).values()] == [49, 7, 14]

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
+from rayprint.datasets.holding_out import set_aside
 from rayprint.datasets.scans import Scans
 from rayprint.errors import RayprintError
 from rayprint.localization.base import Localizer
 from rayprint.localization.estimates import Places
 from rayprint.localization.methods import make_localizer
-from rayprint.localization.preprocessing import RssScale, set_aside, smoothed, training_windows
+from rayprint.localization.preprocessing import RssScale, smoothed, training_windows
 from tests.localization.sites import walks
 
 

@@ -62,7 +62,8 @@ def test_one_scan_on_a_linear_map_has_the_least_squares_error():
 
 
 def test_one_scan_with_every_effect_matches_the_sum_over_all_places_and_devices():
-    effects = {"preset": "wifi", "detection": {"snr_db": 38}, "reporting": {"range_dbm": [-120, -48]}}
+    reporting = {"step_db": 2, "rounding": "down", "range_dbm": [-120, -48]}
+    effects = {"preset": "wifi", "detection": {"snr_db": 38}, "reporting": reporting}
     dataset = dataset_of({"kind": "points", "scans": 300}, effects)
     truth, test = Truth(dataset, "test"), dataset["test"]
     assert np.isnan(test.rss).mean() > 0.15

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rayprint.datasets.dataset import Dataset
+from rayprint.datasets.holding_out import split_scans
 from rayprint.datasets.scans import Scans
 from rayprint.datasets.sources import with_shared_names
-from rayprint.datasets.splits import split_scans
 from rayprint.errors import RayprintError
 from rayprint.localization.base import Estimates, Localizer
 from rayprint.scenes.sampling import Shares
@@ -45,7 +45,7 @@ class Task:
         if "test" in source:
             splits["test"], note = source["test"], "The dataset's own" if test is None else "Separate test data"
         elif test is None:
-            splits |= split_scans(data["train"][_has_position(data["train"])], _SURVEY_SHARES)
+            splits |= split_scans(data["train"][data["train"].has_position], _SURVEY_SHARES)
             note = "A fifth of the positions, and of each walk in stretches, is set aside for the test"
         elif len(test) == 1:
             splits["test"], note = next(iter(test.values())), "Separate test data"
@@ -92,20 +92,16 @@ def scored_rows(scans: Scans, window: int) -> NDArray[np.intp]:
     """The scans with a true position, less those at the start of a walk that end no full window."""
     complete = scans.trajectory < 0
     complete[scans.windows(window)[:, -1]] = True
-    return np.flatnonzero(complete & _has_position(scans))
-
-
-def _has_position(scans: Scans) -> NDArray[np.bool_]:
-    return np.isfinite(scans.position[:, 0]) & np.isfinite(scans.position[:, 1])
+    return np.flatnonzero(complete & scans.has_position)
 
 
 def _check(name: str, splits: dict[str, Scans], window: int) -> None:
-    if "train" not in splits or _has_position(splits["train"]).sum() < 2:
+    if "train" not in splits or splits["train"].has_position.sum() < 2:
         raise RayprintError(f"{name}: Training needs 2 or more scans with a position. Give data with x and y columns.")
     if "test" not in splits:
         raise RayprintError(f"{name} has too few positions to set some aside for a test. Give test scans with --test.")
     train, test = splits["train"], splits["test"]
-    if not _has_position(test).any():
+    if not test.has_position.any():
         raise RayprintError(f"{name}: No test scan has a position to score against. Give data with x and y columns.")
     if not len(scored_rows(test, window)):
         raise RayprintError(f"{name}: No test walk has {window} scans. Lower sampling.window, or lengthen the walks.")

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from rayprint.datasets.truth import Truth
 from rayprint.localization.limit.pool import Pool
 from rayprint.localization.limit.readings import ReadingFilter, SlowNoise
-from rayprint.localization.limit.starts import Particles, Starts, normalised, resample
+from rayprint.localization.limit.starts import Particles, Starts
+from rayprint.localization.resampling import normalised, resample
 from rayprint.scenes.sampling import Survey
 
 _WINDOW_PARTICLES, _WALK_PARTICLES, _NEWCOMERS = 1024, 2048, 64

@@ -11,14 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
-from rayprint.datasets.law import ReadingLaw
+from rayprint.datasets.law import BIN_DB, HEARD, ReadingLaw, events
 from rayprint.datasets.truth import Truth
 from rayprint.localization.limit.pool import Pool
-from rayprint.scenes.measurement import Body, Measurement, Noise
+from rayprint.scenes.measurement import Body, Measurement, Noise, Reporting
 from rayprint.scenes.sampling import Survey
 
-_BIN_DB = 0.25
-_HEARD, _AT_LOWEST, _AT_HIGHEST, _NOT_HEARD = range(4)
 _VARIANCES = 5
 _POOL_SPACING_DB = 0.3
 """The true place lies between the pool's, so even a noiseless reading fits none of them exactly."""
@@ -36,33 +34,32 @@ class ReadingFilter:
     def __init__(self, truth: Truth, survey: Survey, pool: Pool) -> None:
         model, noise = truth.measurement, truth.measurement.noise
         self.threshold_dbm = truth.noise_floor_dbm + np.float32(model.detection.snr_db)
-        self._range_dbm, self._level_bins = model.reporting.range_dbm, pool.level_dbm / np.float32(_BIN_DB)
-        self._half = int((48 + 5 * (noise.sigma_db + model.calibration.sigma_db)) / _BIN_DB)
-        offsets_db = np.arange(-self._half, self._half + 1) * _BIN_DB
+        self._reporting, self._level_bins = model.reporting, pool.level_dbm / np.float32(BIN_DB)
+        self._half = int((48 + 5 * (noise.sigma_db + model.calibration.sigma_db)) / BIN_DB)
+        offsets_db = np.arange(-self._half, self._half + 1) * BIN_DB
         k, branches, kind = _kinds_of_fading(pool)
         white = model.model_copy(update={"noise": Noise()} | ({"body": Body()} if survey.is_walk else {}))
         chances = _event_chances(white, k, branches, offsets_db)
         self._kind_start, self._event_size = (kind * len(offsets_db)).astype(np.int32), chances[0].size
 
-        pmf = chances[_HEARD] / chances[_HEARD].sum(axis=1, keepdims=True)
+        pmf = chances[HEARD] / chances[HEARD].sum(axis=1, keepdims=True)
         mean_db = pmf @ offsets_db
-        self.mean_dbm = pool.level_dbm + mean_db.astype(np.float32)[kind]
+        self.mean_dbm = pool.level_dbm + (mean_db - model.reporting.shortfall_db).astype(np.float32)[kind]
         """(states, transmitters): of a reading from a device with no gain."""
         self.variance_db2 = (pmf @ offsets_db**2 - mean_db**2 + noise.sigma_db**2).astype(np.float32)[kind]
 
         self._memory = noise.correlation_after(1 / survey.rate_hz) if survey.is_walk else 0.0
-        blur_db = _BIN_DB / 2 if survey.kind == "grid" else _POOL_SPACING_DB
-        self._tabulate(chances, (noise.sigma_db / _BIN_DB) ** 2, (blur_db / _BIN_DB) ** 2)
+        blur_db = BIN_DB / 2 if survey.kind == "grid" else _POOL_SPACING_DB
+        self._tabulate(chances, (noise.sigma_db / BIN_DB) ** 2, (blur_db / BIN_DB) ** 2)
 
     def weigh(
         self, rss: NDArray[np.float32], states: NDArray[np.intp], gain_db: NDArray[np.float32], slow: SlowNoise | None
     ) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
         """For a scan of each chain and (chains, particles): the log likelihoods, and each link's table entry."""
-        lowest, highest = self._range_dbm
-        event = np.select([np.isnan(rss), rss <= lowest, rss >= highest], [_NOT_HEARD, _AT_LOWEST, _AT_HIGHEST], _HEARD)
-        reading_bins = np.where(np.isnan(rss), self.threshold_dbm, rss) / np.float32(_BIN_DB) + (self._half + 0.5)
+        event, reading_dbm = events(rss, self._reporting, self.threshold_dbm)
+        reading_bins = reading_dbm / np.float32(BIN_DB) + (self._half + 0.5)
         offset = reading_bins[:, None] - self._level_bins.take(states, axis=0)
-        offset -= gain_db[..., None] / np.float32(_BIN_DB)
+        offset -= gain_db[..., None] / np.float32(BIN_DB)
         if slow is not None:
             offset -= slow.mean_bins
         entries = offset.clip(0, 2 * self._half, out=offset).astype(np.int32)
@@ -113,7 +110,7 @@ def _event_chances(
 
     The law depends on that difference alone, so one made-up link with its threshold at 0 dBm stands for all.
     """
-    model = model.model_copy(update={"reporting": model.reporting.model_copy(update={"range_dbm": (-1.0, 1.0)})})
+    model = model.model_copy(update={"reporting": Reporting(step_db=model.reporting.step_db, range_dbm=(-1, 1))})
     level_dbm, k, branches = (
         values.reshape(-1, 1).astype(np.float32)
         for values in np.broadcast_arrays(-offsets_db, k[:, None], branches[:, None])

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from rayprint.localization.limit.pool import Pool
 from rayprint.localization.limit.readings import ReadingFilter
+from rayprint.localization.resampling import normalised, resample
 from rayprint.scenes.measurement import Detection
 
 _MOST_CELLS = 10_000
@@ -66,21 +67,6 @@ class Starts:
         states = self._members[self._firsts[cell] + rng.integers(self._sizes[cell])]
         log_weights = self._log_prior[cell] - np.log(guide.take(chosen) * count)
         return Particles(states, self._gains_db[device], log_weights)
-
-
-def normalised(log_weights: NDArray[np.float32]) -> NDArray[np.float32]:
-    # The floor keeps clear of subnormal numbers, which are slow.
-    weights = np.exp((log_weights - log_weights.max(axis=1, keepdims=True)).clip(-50))
-    return weights / weights.sum(axis=1, keepdims=True)
-
-
-def resample(weights: NDArray[np.float32], count: int, rng: np.random.Generator) -> NDArray[np.intp]:
-    """(rows, count) flat indices in `weights`, drawn systematically within each row."""
-    rows = np.arange(len(weights))[:, None]
-    totals = weights.cumsum(dtype=float)
-    ends = np.concatenate([[0], totals[weights.shape[1] - 1 :: weights.shape[1]]])
-    shares = (np.arange(count) + rng.uniform(1e-3, 1 - 1e-3, rows.shape)) / count
-    return np.searchsorted(totals, ends[rows] + shares * np.diff(ends)[rows])
 
 
 def _cells(position: NDArray[np.float64], most: int) -> NDArray[np.intp]:

@@ -15,11 +15,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from rayprint.datasets.holding_out import with_validation
 from rayprint.datasets.scans import Scans
 from rayprint.localization.augmentation import WindowLocalizer
 from rayprint.localization.base import Estimates, Localizer
 from rayprint.localization.neural.training import best_device, seeded, train_network
-from rayprint.localization.preprocessing import PositionScale, RssScale, at_most, training_windows, with_validation
+from rayprint.localization.preprocessing import PositionScale, RssScale, at_most, training_windows
 from rayprint.progress import Progress
 from rayprint.scenes.schema import Scene
 
