@@ -6,7 +6,7 @@ import secrets
 import shutil
 import socket
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -36,10 +36,43 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
                 os.fsync(written.fileno())
             partial.replace(target)
     except OSError as error:
-        raise write_failure(target, error) from error
+        raise _write_failure(target, error) from error
 
 
-def write_failure(path: PathLike, error: OSError) -> RayprintError:
+@contextmanager
+def atomic_files(folder: PathLike, *, main: Container[str] = (), stale: Iterable[Path] = ()) -> Iterator[Path]:
+    """Yield an empty folder, whose entries replace those of `folder` together, and only if the block succeeds.
+
+    The `stale` entries of an earlier run go too. Nothing new arrives until all the old has left, and the entry with a
+    stem in `main` leaves first and arrives last. So even a kill leaves no mixture, and no part that passes for a whole.
+    """
+    _require_folder(target := Path(folder))
+    try:
+        with scratch_path(target, "files") as scratch:
+            new, old = scratch / "new", scratch / "old"
+            new.mkdir(parents=True)
+            old.mkdir()
+            yield new
+            arriving = sorted(new.iterdir(), key=lambda entry: (entry.stem in main, entry.name))
+            for entry in arriving:
+                (_require_plain_file if entry.is_file() else _require_folder)(target / entry.name)
+            with _locked(target):
+                leaving = dict.fromkeys([*(target / entry.name for entry in reversed(arriving)), *stale])
+                moves = [(path, old / path.name) for path in leaving if os.path.lexists(path)]
+                _move_all(moves + [(entry, target / entry.name) for entry in arriving])
+    except (OSError, RayprintError) as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if not isinstance(cause, OSError):
+            raise
+        raise _write_failure(target, cause) from error  # The user's folder, not the hidden one.
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8", errors="replace")
+
+
+def _write_failure(path: PathLike, error: OSError) -> RayprintError:
     reason = os.strerror(error.errno) if error.errno else str(error)
     return RayprintError(f"Cannot write {path}: {reason}.")
 
@@ -89,6 +122,17 @@ def refuse_overwrite(output: PathLike | None, *inputs: object) -> None:
         raise RayprintError(f"{output} is also the input. Choose another output name.")
 
 
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put the name of `source`, if it is a file, before the mistakes that the block finds."""
+    try:
+        yield
+    except RayprintError as error:
+        if not isinstance(source, str | os.PathLike):
+            raise
+        raise RayprintError(f"{source}: {error}") from error
+
+
 def safe_name(text: str) -> str:
     """A user's label as one part of a file name: no separators, no leading dot, any script."""
     return re.sub(r"[^\w\-]+", "_", text)[:60] or "_"
@@ -108,6 +152,36 @@ def _require_plain_file(target: Path) -> None:
     if target.exists() and not target.is_file():
         kind = "a folder" if target.is_dir() else "a device or a pipe"
         raise RayprintError(f"{target} is {kind}. Give the name of a file to write.")
+
+
+def _require_folder(target: Path) -> None:
+    if target.exists() and not target.is_dir():
+        raise RayprintError(f"{target} is a file. Move it, or give another folder to write into.")
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    import filelock  # Slow to load.
+
+    with filelock.FileLock(path := folder / ".rayprint.lock"):
+        try:
+            yield
+        finally:
+            _remove(path)
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """All, or after an error or Ctrl-C none."""
+    started = []
+    try:
+        for source, target in moves:
+            started.append((source, target))
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(started):
+            if not os.path.lexists(source):
+                target.rename(source)
+        raise
 
 
 def _has_ended(process_id: int) -> bool:

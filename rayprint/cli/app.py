@@ -24,6 +24,10 @@ SeedOption = Annotated[int, typer.Option(min=0, help="The same seed gives the sa
 ToleranceOption = Annotated[
     float | None, typer.Option(help="The tracing's standard error, as in simulate. 2 is a quicker draft.  [default: 1]")
 ]
+LikeOption = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="Take measurement and sampling from a scene, or a file of just those."),
+]
 RaysOption = Annotated[int | None, typer.Option(help="Rays for each transmitter, in place of the tolerance.")]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rayprint.cli.app import RaysOption, SeedOption, ToleranceOption, app, progress_bars
+from rayprint.cli.app import LikeOption, RaysOption, SeedOption, ToleranceOption, app, progress_bars
 from rayprint.cli.building import AreaOption, KindOption, StoreysOption, TechnologyOption, TransmittersOption
 
 _MOST_FAILURES_SHOWN = 10
@@ -27,9 +27,7 @@ def corpus(
     tolerance_db: ToleranceOption = None,
     rays: RaysOption = None,
     preset: Annotated[str | None, typer.Option(help="Replace the measurement model, as in generate.")] = None,
-    like: Annotated[
-        str | None, typer.Option(metavar="SCENE", help="Take the measurement and sampling sections from this scene.")
-    ] = None,
+    like: LikeOption = None,
     workers: Annotated[
         int | None, typer.Option(help="Processes on this machine. By default one a core, up to 4.")
     ] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rayprint.cli.app import RaysOption, ToleranceOption, app, progress_bars
+from rayprint.cli.app import LikeOption, RaysOption, ToleranceOption, app, progress_bars
 
 
 @app.command()
@@ -27,9 +27,7 @@ def generate(
         str | None,
         typer.Option(help="What splits do not share: positions, devices, time (with commas); or rows, which leaks."),
     ] = None,
-    like: Annotated[
-        str | None, typer.Option(metavar="SCENE", help="Take the measurement and sampling sections from this scene.")
-    ] = None,
+    like: LikeOption = None,
     tolerance_db: ToleranceOption = None,
     rays: RaysOption = None,
 ) -> None:

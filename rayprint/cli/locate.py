@@ -1,5 +1,6 @@
 """`rayprint locate`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -24,11 +25,12 @@ def locate(
 
     Example: rayprint locate site.model scans.csv -o positions.csv
     """
-    from rayprint.workflows.locate import as_csv, locate
+    from rayprint.tables.writing import write_rows
+    from rayprint.workflows.locate import locate
 
     table = locate(model, scans, output, split=split, trust=trust or ())
     if output is None:
-        typer.echo(as_csv(table), nl=False)
+        write_rows(table, sys.stdout, line_end="\n")
     summary = f"Located {table['x'].count():,} of {len(table):,} scans"
     if "error_m" in table:
         summary += f", with a mean error of {table['error_m'].mean():.2f} m"

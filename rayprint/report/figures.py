@@ -1,7 +1,7 @@
 """The look that all plots share, and saving them."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
@@ -10,7 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
-from rayprint.files import PathLike, atomic_path
+from rayprint.files import PathLike, atomic_files, atomic_path
 
 # Okabe and Ito's palette, which people with any common colour blindness can tell apart.
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000")
@@ -44,6 +44,16 @@ def render_png(figure: Figure, file: IO[bytes]) -> None:
 def save_figure(figure: Figure, path: PathLike) -> None:
     with atomic_path(path) as partial, partial.open("wb") as file:
         render_png(figure, file)
+
+
+def save_figures(figures: Iterable[tuple[str, Figure]], folder: PathLike, *, earlier: str) -> list[Path]:
+    """Write figures under their names, in place of all that an earlier run drew under names like `earlier`."""
+    paths = []
+    with atomic_files(folder, stale=filter(is_own_picture, Path(folder).glob(earlier))) as new:
+        for name, figure in figures:
+            save_figure(figure, new / name)
+            paths.append(Path(folder, name))
+    return paths
 
 
 def is_own_picture(path: PathLike) -> bool:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from rayprint.files import PathLike, safe_name
 from rayprint.progress import Progress, quiet
-from rayprint.report.figures import PALETTE, plot_style, save_figure
+from rayprint.report.figures import PALETTE, plot_style, save_figures
 from rayprint.report.plans import draw_plan, draw_transmitters, panel_size_in
 from rayprint.scenes.plan import StoreyPlan, floor_at, storey_plans
 from rayprint.simulator.radio_map import RadioMap
@@ -32,13 +32,15 @@ class _Panel:
 
 def save_map_pictures(radio_map: RadioMap, folder: PathLike, *, progress: Progress = quiet) -> list[Path]:
     """Write `best-server.png`, and a `power-….png` for each transmitter."""
-    names, paths = radio_map.transmitters, [Path(folder, "best-server.png")]
-    save_figure(best_server_figure(radio_map), paths[0])
-    for number, figure in enumerate(power_figures(radio_map), 1):
-        paths.append(Path(folder, f"power-{number:0{len(str(len(names)))}}-{safe_name(names[number - 1])}.png"))
-        save_figure(figure, paths[-1])
-        progress("Drawing", number / len(names))
-    return paths
+    names = radio_map.transmitters
+
+    def figures() -> Iterator[tuple[str, Figure]]:
+        yield "best-server.png", best_server_figure(radio_map)
+        for number, figure in enumerate(power_figures(radio_map), 1):
+            yield f"power-{number:0{len(str(len(names)))}}-{safe_name(names[number - 1])}.png", figure
+            progress("Drawing", number / len(names))
+
+    return save_figures(figures(), folder, earlier="power-*.png")
 
 
 def power_figures(radio_map: RadioMap) -> Iterator[Figure]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from rayprint.files import PathLike, atomic_path
+from rayprint.files import PathLike, write_text
 from rayprint.report.figures import render_png
 
 MISSING = "–"
@@ -83,8 +83,7 @@ def write_page(path: PathLike, title: str, summary: str, facts: dict[str, str], 
         sections=[section for section in sections if section.pictures or any(t.rows for t in section.tables)],
         version=version("rayprint"),
     )
-    with atomic_path(path) as partial:
-        partial.write_text(html, encoding="utf-8", errors="replace")
+    write_text(path, html)
 
 
 def _cell(row: dict[str, object], column: Column) -> Cell:

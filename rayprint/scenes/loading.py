@@ -1,16 +1,17 @@
 """Scene files: finding, reading and writing them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 
 from rayprint.errors import RayprintError, suggest
-from rayprint.files import PathLike, atomic_path
+from rayprint.files import PathLike, write_text
 from rayprint.scenes.fields import Location, MistakesAt
+from rayprint.scenes.recipe import Recipe
 from rayprint.scenes.schema import FORMAT_VERSION, Scene
 from rayprint.scenes.yaml_lines import Document
 
@@ -19,6 +20,7 @@ _MOST_MISTAKES_SHOWN = 10
 _BUNDLED = Path(__file__).parent / "bundled"
 
 SceneLike = Scene | PathLike
+_Model = TypeVar("_Model", Scene, Recipe)
 
 
 def bundled_scenes() -> list[str]:
@@ -32,6 +34,55 @@ def load_scene(source: SceneLike) -> Scene:
     """
     if isinstance(source, Scene):
         return source
+    return _scene_of(*_read(source))
+
+
+def load_recipe(source: SceneLike | Recipe) -> Recipe:
+    """A file with `measurement`, `sampling` or both; or both sections of a whole scene, defaults included."""
+    if isinstance(source, Scene | Recipe):
+        return Recipe.model_validate(source)
+    path, document = _read(source)
+    if {key.lower() for key in document.data} & (Scene.model_fields.keys() - Recipe.model_fields.keys()):
+        return Recipe.model_validate(_scene_of(path, document))
+    return _validate(Recipe, document.data, document.place_of)
+
+
+def scene_from_dict(data: dict[str, Any], source: str = "scene") -> Scene:
+    """Check what a scene file would hold, with the same messages as `load_scene`."""
+    return _validate(Scene, data, lambda _: source)
+
+
+def recipe_from_dict(data: dict[str, Any], source: str) -> Recipe:
+    return _validate(Recipe, data, lambda _: source)
+
+
+def changed_scene(scene: Scene, changes: Mapping[str, object], source: str | None = None) -> Scene:
+    """The scene with these keys replaced, checked as a scene file would be."""
+    if not changes:
+        return scene
+    kept = {key: getattr(scene, key) for key in scene.model_fields_set}
+    return scene_from_dict({**kept, **changes}, source or scene.name)
+
+
+def scene_to_yaml(scene: Scene, folder: Path | None = None, *, comment: str = "") -> str:
+    """The scene as a scene file in `folder`, with `comment` at its top. Keys that were never set are left out."""
+    context = {"folder": folder} if folder else None
+    data = {"format_version": FORMAT_VERSION} | scene.model_dump(
+        mode="json", exclude_unset=True, exclude_none=True, context=context
+    )
+    header = "".join(f"# {re.sub(r'[^ -~¡-퟿]', ' ', line)}\n" for line in comment.splitlines())
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return header + yaml.dump(
+        data, Dumper=dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120
+    )
+
+
+def save_scene(scene: Scene, path: PathLike, *, comment: str = "") -> None:
+    """Write a scene file, with `comment` at its top."""
+    write_text(path, scene_to_yaml(scene, Path(path).parent, comment=comment))
+
+
+def _read(source: PathLike) -> tuple[Path, Document]:
     path = Path(source)
     if not path.is_file():
         if str(source) not in bundled_scenes():
@@ -43,35 +94,19 @@ def load_scene(source: SceneLike) -> Scene:
     document = Document(path.read_bytes(), str(source))
     if not isinstance(document.data, dict):
         raise RayprintError(f"{source}:1: This is not a scene. A scene has keys such as frequency_ghz and storeys.")
-    data = {"name": path.stem} | document.data
-    return _validate(data, lambda place: f"{source}:{document.line_of(place)}", folder=path.parent)
+    return path, document
 
 
-def scene_from_dict(data: dict[str, Any], source: str = "scene") -> Scene:
-    """Check what a scene file would hold, with the same messages as `load_scene`."""
-    return _validate(data, lambda _: source)
+def _scene_of(path: Path, document: Document) -> Scene:
+    name = {} if "name" in map(str.lower, document.data) else {"name": path.stem}
+    return _validate(Scene, name | document.data, document.place_of, folder=path.parent)
 
 
-def scene_to_yaml(scene: Scene, folder: Path | None = None) -> str:
-    """The scene as a scene file in `folder`. Keys that were never set are left out."""
-    context = {"folder": folder} if folder else None
-    data = {"format_version": FORMAT_VERSION} | scene.model_dump(
-        mode="json", exclude_unset=True, exclude_none=True, context=context
-    )
-    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
-    return yaml.dump(data, Dumper=dumper, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
-
-
-def save_scene(scene: Scene, path: PathLike, *, comment: str = "") -> None:
-    """Write a scene file, with `comment` at its top."""
-    header = "".join(f"# {re.sub(r'[^ -~¡-퟿]', ' ', line)}\n" for line in comment.splitlines())
-    with atomic_path(path) as partial:
-        partial.write_text(header + scene_to_yaml(scene, Path(path).parent), encoding="utf-8")
-
-
-def _validate(data: dict[str, Any], locate: Callable[[Location], str], folder: Path | None = None) -> Scene:
+def _validate(
+    kind: type[_Model], data: dict[str, Any], locate: Callable[[Location], str], folder: Path | None = None
+) -> _Model:
     try:
-        return Scene.model_validate(data, context={"folder": folder} if folder else None)
+        return kind.model_validate(data, context={"folder": folder} if folder else None)
     except ValidationError as error:
         mistakes = list(dict.fromkeys(_mistakes(error)))
         lines = [f"{locate(place)}: {_dotted(place)}{message}" for place, message in mistakes[:_MOST_MISTAKES_SHOWN]]

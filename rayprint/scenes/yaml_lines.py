@@ -21,7 +21,7 @@ class Document:
         try:
             self._check_size(content)
             self._root = yaml.compose(content, Loader=_Loader)
-            self.data = None if self._root is None else self._convert(self._root, 0)
+            self.data: Any = None if self._root is None else self._convert(self._root, 0)
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line + 1 if error.problem_mark else 1
             raise RayprintError(
@@ -31,19 +31,19 @@ class Document:
         except yaml.YAMLError as error:
             raise RayprintError(f"{source}: This is not a text file in UTF-8. A scene is a YAML file.") from error
 
-    def line_of(self, place: Location) -> int:
-        """The line of the entry at `place`, or of the nearest entry that holds it."""
+    def place_of(self, place: Location) -> str:
+        """The file and line of the entry at `place`, or of the nearest entry that holds it."""
         node, line = self._root, 0
         for step in place:
             if isinstance(node, yaml.MappingNode):
-                found = [(key, value) for key, value in node.value if key.value == str(step)]
+                found = [(key, value) for key, value in node.value if str(step) in (key.value, key.value.lower())]
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
                 found = [(value, value) for value in node.value[step : step + 1]]
             else:
                 break
             if found:
                 line, node = found[-1][0].start_mark.line, found[-1][1]
-        return line + 1
+        return f"{self._source}:{line + 1}"
 
     def _mistake(self, where: Any, message: str) -> RayprintError:
         return RayprintError(f"{self._source}:{where.start_mark.line + 1}: {message}")

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -19,14 +20,19 @@ def write_csv(rows: pd.DataFrame | Iterable[pd.DataFrame], path: PathLike) -> No
     Text that a spreadsheet would run, such as =1+1, gets a leading apostrophe, which `read_table` removes.
     """
     with atomic_path(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        for number, frame in enumerate([rows] if isinstance(rows, pd.DataFrame) else rows):
-            if number == 0:
-                writer.writerow(map(_cell, frame.columns))
-            step = max(1, _CELLS_AT_A_TIME // max(1, frame.shape[1]))
-            for start in range(0, len(frame), step):
-                columns = [_cells(column) for _, column in frame.iloc[start : start + step].items()]
-                writer.writerows(zip(*columns, strict=True))
+        write_rows(rows, file)
+
+
+def write_rows(rows: pd.DataFrame | Iterable[pd.DataFrame], file: TextIO, line_end: str = "\r\n") -> None:
+    """`write_csv` into an open file."""
+    writer = csv.writer(file, lineterminator=line_end)
+    for number, frame in enumerate([rows] if isinstance(rows, pd.DataFrame) else rows):
+        if number == 0:
+            writer.writerow(map(_cell, frame.columns))
+        step = max(1, _CELLS_AT_A_TIME // max(1, frame.shape[1]))
+        for start in range(0, len(frame), step):
+            columns = [_cells(column) for _, column in frame.iloc[start : start + step].items()]
+            writer.writerows(zip(*columns, strict=True))
 
 
 def _cells(column: pd.Series) -> list[str]:

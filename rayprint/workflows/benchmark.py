@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-import filelock
 import pandas as pd
 
 from rayprint.datasets.sources import DataSource, load_data
 from rayprint.errors import RayprintError
-from rayprint.files import PathLike, refuse_overwrite
+from rayprint.files import PathLike, atomic_files, refuse_overwrite
 from rayprint.localization.benchmark import tables
 from rayprint.localization.benchmark.cache import RunCache
 from rayprint.localization.benchmark.runner import Methods, labelled_methods, run_limits, run_methods, seed_list
@@ -51,7 +50,7 @@ def benchmark(
         output: The folder for report.html, results.csv and runs.csv. Finished runs are kept there and reused.
     """
     sources, chosen, seeds = find_sources(data), labelled_methods(methods), seed_list(seeds)
-    folder = None if output is None else prepared_folder(Path(output), [*sources.by_name.values(), test, scene])
+    folder = None if output is None else _prepared_folder(Path(output), [*sources.by_name.values(), test, scene])
     test_data, building = None if test is None else load_data(test), None if scene is None else load_scene(scene)
     cache = RunCache(folder and folder / "cache")
     limit_skipped = False
@@ -72,10 +71,10 @@ def benchmark(
         results, each_run, write_report = _on_many(evaluate, sources, progress)
     if folder is not None:
         progress("Writing the report", 0)
-        with filelock.FileLock(folder / "cache" / "lock"):  # Of two benchmarks at once, one writes all three files.
-            write_csv(each_run.round(6), folder / "runs.csv")
-            write_csv(results.round(6), folder / "results.csv")
-            write_report(folder / "report.html")
+        with atomic_files(folder, main=("report",)) as new:
+            write_csv(each_run.round(6), new / "runs.csv")
+            write_csv(results.round(6), new / "results.csv")
+            write_report(new / "report.html")
         progress("Writing the report", 1)
     results.attrs.update(left_out=sources.left_out, limit_skipped=limit_skipped)
     return results
@@ -122,7 +121,7 @@ def _on_many(evaluate: Callable[[str], tuple[Task, list[Run]]], sources: Sources
     return results, each_run, write_report
 
 
-def prepared_folder(folder: Path, inputs: list[object]) -> Path:
+def _prepared_folder(folder: Path, inputs: list[object]) -> Path:
     """A bad output stops the benchmark before its work, not after."""
     for name in _FILES:
         refuse_overwrite(folder / name, *inputs)

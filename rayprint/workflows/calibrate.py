@@ -1,11 +1,12 @@
 """`rayprint calibrate`"""
 
 import os
+from pathlib import Path
 
 from rayprint.datasets.sources import DataSource, load_scans
-from rayprint.files import PathLike, check_output
+from rayprint.files import PathLike, check_output, write_text
 from rayprint.progress import Progress, quiet
-from rayprint.scenes.loading import SceneLike, load_scene, save_scene
+from rayprint.scenes.loading import SceneLike, load_scene, scene_to_yaml
 from rayprint.studies.calibration.fitting import Calibration, calibrate_scene
 from rayprint.studies.calibration.survey import align
 
@@ -40,13 +41,13 @@ def calibrate(
         scene, aligned, fit_heights=fit_heights, fit_positions=fit_positions, seed=seed, progress=progress
     )
     if output is not None:
-        save_calibrated(result, output)
+        write_text(output, calibrated_yaml(result, Path(output).parent))
     return result
 
 
-def save_calibrated(result: Calibration, path: PathLike) -> None:
+def calibrated_yaml(result: Calibration, folder: Path) -> str:
     heading = "Calibrated by rayprint. Materials and residual hold for the surveyed band: for another, calibrate again."
-    save_scene(result.scene, path, comment="\n".join([heading, *result.summary()]))
+    return scene_to_yaml(result.scene, folder, comment="\n".join([heading, *result.summary()]))
 
 
 def source_name(survey: DataSource) -> str:

@@ -26,11 +26,10 @@ def check(scene: SceneLike, *, output: PathLike | None = None) -> Checked:
     scene = load_scene(scene)
     receivers, pictures = receiver_positions(scene), []
     if output is not None:
-        from rayprint.report.figures import save_figure  # Matplotlib is slow to load.
+        from rayprint.report.figures import save_figures  # Matplotlib is slow to load.
         from rayprint.report.plans import storey_figure
 
-        floors = floor_at(scene, receivers)
-        for plan in storey_plans(scene):
-            pictures.append(Path(output, f"floor-{plan.index}.png"))
-            save_figure(storey_figure(plan, receivers[floors == plan.index]), pictures[-1])
+        floors, plans = floor_at(scene, receivers), storey_plans(scene)
+        figures = ((f"floor-{plan.index}.png", storey_figure(plan, receivers[floors == plan.index])) for plan in plans)
+        pictures = save_figures(figures, output, earlier="floor-*.png")
     return Checked(scene, summarise(scene, receivers), pictures)

@@ -12,7 +12,7 @@ from rayprint.errors import RayprintError
 from rayprint.files import PathLike
 from rayprint.progress import Progress, quiet
 from rayprint.scenes.generator import check_request, generate_building
-from rayprint.scenes.loading import SceneLike, load_scene, scene_from_dict
+from rayprint.scenes.loading import SceneLike, load_recipe, recipe_from_dict
 from rayprint.scenes.schema import Scene
 from rayprint.simulator.solve import DEFAULT_TOLERANCE_DB, check_settings
 from rayprint.studies.corpus.folder import INDEX_NAME, Parcel, claim_folder, pack_dataset
@@ -69,14 +69,14 @@ def corpus(
     if workers is not None and (scheduler or workers < 1):
         raise RayprintError("Give either a number of workers on this machine, 1 or more, or a cluster's scheduler.")
     # A mistake here would otherwise show only after each building had been traced.
-    scene_from_dict({"frequency_ghz": 5, "measurement": measurement or {}, "sampling": sampling or {}}, "corpus")
+    recipe_from_dict({"measurement": measurement, "sampling": sampling}, "corpus")
     check_settings(tolerance_db=tolerance_db, rays=rays)
     settings = Settings(
         seed=seed,
         building=building,
         tolerance_db=tolerance_db,
         rays=rays,
-        like=None if like is None else load_scene(like),
+        like=None if like is None else load_recipe(like),
         measurement=measurement,
         sampling=sampling,
     )

@@ -1,25 +1,22 @@
 """Write scans, or a scene, for other tools."""
 
 import os
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from rayprint.datasets.dataset import Dataset
 from rayprint.datasets.examples import image_maker
+from rayprint.datasets.export_folder import export_folder
 from rayprint.datasets.exports import WRITERS, write_scans
-from rayprint.datasets.image_folders import INDEX_NAME, write_image_folders
+from rayprint.datasets.image_folders import write_image_folders
 from rayprint.datasets.images import HEATMAP_SIZE, rss_range_dbm
 from rayprint.datasets.scans import Scans
 from rayprint.datasets.sources import UNSPLIT, DataSource, load_data, with_shared_names
 from rayprint.datasets.storage import names_hdf5, open_map_or_dataset
 from rayprint.datasets.surveys.columns import WEAKEST_DBM
-from rayprint.datasets.surveys.names import FILE_NAME as NAMES_FILE
 from rayprint.errors import RayprintError, suggest
-from rayprint.files import PathLike, refuse_overwrite, safe_name, scratch_path, write_failure
+from rayprint.files import PathLike, refuse_overwrite, safe_name
 from rayprint.progress import Progress, quiet
 from rayprint.scenes.export import SCENE_FORMATS, export_scene
 from rayprint.scenes.loading import SceneLike, load_scene
@@ -30,8 +27,6 @@ from rayprint.simulator.storage import open_file, read_scene
 
 IMAGE_FORMATS = ("grayscale", "heatmap")
 FORMATS = (*WRITERS, *IMAGE_FORMATS, *SCENE_FORMATS)
-
-_EXPORTED_FILE = re.compile(r"\d+\.png|\d+-[\w-]+\.ply|\w+\.power\.t\d+_01\.r002\.p2m|\.DS_Store|Thumbs\.db")
 
 
 def export(
@@ -63,14 +58,15 @@ def export(
         building, table = _load_building(source), Path(output, "transmitters.csv")
         if format == "sionna" and table.exists() and not table.with_name("scene.xml").exists():
             raise RayprintError(f"{table} is not from an export, and would be replaced. Choose another folder.")
-        with _staged(Path(output), source, written) as folder:
+        stale = (table,) if format == "sionna" else ()
+        with export_folder(Path(output), source, written, stale=stale) as folder:
             export_scene(building, format, folder)
         return written
     if isinstance(source, Scene):
         raise RayprintError(f"A scene has no scans to write as {format}. Make them with 'rayprint generate'.")
     refuse_overwrite(output, source)
     splits, own_scene = _load_splits(source)
-    with _staged(Path(output), source, written) as folder:
+    with export_folder(Path(output), source, written) as folder:
         if format in IMAGE_FORMATS:
             train = splits.get("train", next(iter(splits.values())))
             scene = own_scene if scene is None else load_scene(scene)
@@ -109,51 +105,3 @@ def _load_splits(source: DataSource | RadioMap) -> tuple[dict[str, Scans], Scene
     if list(splits) == ["train"] and dataset.radio_map is None:
         splits = {UNSPLIT: splits["train"]}
     return with_shared_names(splits), dataset.scene
-
-
-@contextmanager
-def _staged(output: Path, source: object, written: list[Path]) -> Iterator[Path]:
-    """Yield an empty folder whose entries move into `output`, and are listed in `written`, once all are complete."""
-    if output.exists() and not output.is_dir():
-        raise RayprintError(f"{output} is a file. Give the name of a folder to write into.")
-    try:
-        with scratch_path(output, "export") as temporary:
-            new, old = temporary / "new", temporary / "old"
-            new.mkdir(parents=True)
-            old.mkdir()
-            yield new
-            written += [output / entry.name for entry in sorted(new.iterdir())]
-            for target in written:
-                _check_replaceable(target, source)
-            _check_no_split_is_left(written)
-            for target in written:
-                if target.is_dir():
-                    target.rename(old / target.name)
-                (new / target.name).replace(target)
-    except (OSError, RayprintError) as error:
-        cause = error if isinstance(error, OSError) else error.__cause__
-        if not isinstance(cause, OSError):
-            raise
-        raise write_failure(output, cause) from error  # The user's folder, not the hidden one.
-
-
-def _check_no_split_is_left(written: list[Path]) -> None:
-    """An earlier export's split would pass for part of this dataset."""
-    for train in (path for path in written if path.stem == "train"):
-        for other in map(train.with_stem, ("validation", "test")):
-            if other.exists() and other not in written:
-                raise RayprintError(f"{other} is not part of this dataset. Remove it, or choose another folder.")
-
-
-def _check_replaceable(target: Path, source: object) -> None:
-    """An earlier export's folder is replaced whole, so that no old image stays among the new. Others are never."""
-    refuse_overwrite(target, source)
-    if not target.is_dir():
-        return
-    if isinstance(source, str | os.PathLike) and Path(source).resolve().is_relative_to(target.resolve()):
-        raise RayprintError(f"{target} holds the input. Choose another output folder.")
-    files = {path.name for path in target.rglob("*") if not path.is_dir()}
-    marks = files & {INDEX_NAME, NAMES_FILE}
-    marked = marks or (target.name == "meshes" and target.with_name("scene.xml").exists())
-    if files and not (marked and all(map(_EXPORTED_FILE.fullmatch, files - marks))):
-        raise RayprintError(f"{target} holds files that are not from an export. Move it, or choose another folder.")

@@ -3,12 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-import filelock
-
 from rayprint.datasets.dataset import Dataset
 from rayprint.datasets.sources import DataSource, load_data
 from rayprint.errors import RayprintError
-from rayprint.files import PathLike, check_output
+from rayprint.files import PathLike, atomic_files, check_output, write_text
 from rayprint.localization.benchmark.runner import Methods, labelled_methods
 from rayprint.localization.benchmark.task import Task
 from rayprint.progress import Progress, quiet
@@ -19,7 +17,7 @@ from rayprint.studies.calibration.survey import Aligned, align
 from rayprint.studies.gap.study import Gap, study_gap
 from rayprint.studies.gap.twin import Twin
 from rayprint.tables import write_csv
-from rayprint.workflows.calibrate import save_calibrated, source_name
+from rayprint.workflows.calibrate import calibrated_yaml, source_name
 
 DEFAULT_METHODS = ("knn", "bayes")
 _TABLES = ("results", "signal", "noise", "cost", "sensitivity")
@@ -86,12 +84,10 @@ def _write(folder: Path, task: Task, found: Gap, progress: Progress) -> None:
     from rayprint.report.gap import write_gap_report  # Matplotlib is slow to load.
 
     progress("Writing the report", 0)
-    with filelock.FileLock(folder / ".lock"):  # Of two studies at once, one writes all the files.
+    with atomic_files(folder, main=("report",), stale=[folder / f"{name}.csv" for name in _TABLES]) as new:
         for name in _TABLES:
-            if (table := getattr(found, name)) is None:
-                (folder / f"{name}.csv").unlink(missing_ok=True)
-            else:
-                write_csv(table.round(6), folder / f"{name}.csv")
-        save_calibrated(found.calibration, folder / "calibrated.yaml")
-        write_gap_report(folder / "report.html", task, found)
+            if (table := getattr(found, name)) is not None:
+                write_csv(table.round(6), new / f"{name}.csv")
+        write_text(new / "calibrated.yaml", calibrated_yaml(found.calibration, folder))
+        write_gap_report(new / "report.html", task, found)
     progress("Writing the report", 1)

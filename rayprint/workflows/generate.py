@@ -20,8 +20,9 @@ from rayprint.datasets.synthesis import Synthesis
 from rayprint.errors import RayprintError
 from rayprint.files import PathLike, check_output
 from rayprint.progress import Progress, quiet
-from rayprint.scenes.loading import SceneLike, load_scene, scene_from_dict
+from rayprint.scenes.loading import SceneLike, changed_scene, load_recipe, load_scene
 from rayprint.scenes.measurement import Measurement
+from rayprint.scenes.recipe import Recipe
 from rayprint.scenes.sampling import Sampling
 from rayprint.scenes.schema import Scene
 from rayprint.simulator.radio_map import RadioMap
@@ -35,7 +36,7 @@ def generate(
     *,
     seed: int | None = None,
     output: PathLike | None = None,
-    like: SceneLike | None = None,
+    like: SceneLike | Recipe | None = None,
     measurement: Measurement | Mapping[str, Any] | str | None = None,
     sampling: Sampling | Mapping[str, Any] | None = None,
     tolerance_db: float | None = None,
@@ -47,8 +48,9 @@ def generate(
     `source` is a scene, which is traced, or a radio map or a dataset, or the file of either, which is not.
     A dataset is made again with its own settings and seed; otherwise the seed is 0 by default.
 
-    `like` is a scene whose `measurement` and `sampling` sections replace the source's. `measurement` and `sampling`
-    then change the keys that they give, as in `measurement={"fading": "off"}`; a preset's name replaces the model.
+    `like` is a scene, or a file with only a `measurement` or `sampling` section, whose sections replace the source's.
+    `measurement` and `sampling` then change the keys that they give, as in `measurement={"fading": "off"}`;
+    a preset's name replaces the model.
 
     `tolerance_db` or `rays` sets the accuracy of the tracing, as in `simulate`.
     """
@@ -57,7 +59,7 @@ def generate(
         raise RayprintError(f"The seed is {seed}. Give a whole number from 0 to {MAX_SEED}.")
     earlier = _open(source)
     scene = earlier if isinstance(earlier, Scene) else _scene_as_generated(earlier)
-    scene = _with_changes(scene, None if like is None else load_scene(like), measurement, sampling)
+    scene = _with_changes(scene, None if like is None else load_recipe(like), measurement, sampling)
     accuracy = {key: value for key, value in (("tolerance_db", tolerance_db), ("rays", rays)) if value is not None}
     if isinstance(earlier, Scene):
         earlier = Dataset({}, _trace(scene, **accuracy, progress=progress))
@@ -93,25 +95,18 @@ def _scene_as_generated(dataset: Dataset) -> Scene:
     recorded: dict[str, Any] = {
         key: dataset.settings[key] for key in ("measurement", "sampling") if key in dataset.settings
     }
-    return _with_sections(dataset.scene, recorded)
+    return changed_scene(dataset.scene, recorded)
 
 
-def _with_changes(scene: Scene, like: Scene | None, measurement: object, sampling: object) -> Scene:
+def _with_changes(scene: Scene, like: Recipe | None, measurement: object, sampling: object) -> Scene:
     if like:
-        scene = _with_sections(scene, {"measurement": like.measurement, "sampling": like.sampling})
+        scene = changed_scene(scene, {key: section for key, section in like if section})
     if measurement is not None:
-        changes = _with_sections(scene, {"measurement": measurement}).measurement
-        scene = _with_sections(scene, {"measurement": scene.measurement.changed(changes)})
+        changes = changed_scene(scene, {"measurement": measurement}).measurement
+        scene = changed_scene(scene, {"measurement": scene.measurement.changed(changes)})
     if isinstance(sampling, Mapping):
         sampling = {**scene.sampling.model_dump(exclude_unset=True), **sampling}
-    return scene if sampling is None else _with_sections(scene, {"sampling": sampling})
-
-
-def _with_sections(scene: Scene, sections: Mapping[str, object]) -> Scene:
-    """The scene with these keys replaced, checked as a scene file would be."""
-    if not sections:
-        return scene
-    return scene_from_dict({key: getattr(scene, key) for key in scene.model_fields_set} | {**sections}, scene.name)
+    return scene if sampling is None else changed_scene(scene, {"sampling": sampling})
 
 
 def _moved_map(radio_map: RadioMap, stored: RadioMap | None, progress: Progress) -> RadioMap | None:
@@ -122,7 +117,7 @@ def _moved_map(radio_map: RadioMap, stored: RadioMap | None, progress: Progress)
         return None
     if stored and {tx.name: tx.position for tx in stored.scene.transmitters} == moved:
         return stored
-    scene = _with_sections(scene, {"transmitters": transmitters, "measurement": {}})
+    scene = changed_scene(scene, {"transmitters": transmitters, "measurement": {}})
     return _trace(scene, **radio_map.settings | {"points": radio_map.positions}, progress=progress)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rayprint.errors import RayprintError
-from rayprint.files import PathLike, atomic_path, check_output, safe_name
+from rayprint.files import PathLike, atomic_files, atomic_path, check_output, safe_name, write_text
 from rayprint.progress import Progress, quiet
 from rayprint.report.figures import is_own_picture, save_figure
 from rayprint.report.plans import building_figure
@@ -15,7 +15,7 @@ from rayprint.scenes.importers.draft import Draft, Options
 from rayprint.scenes.importers.material_names import MaterialNames
 from rayprint.scenes.importers.palette import Palette
 from rayprint.scenes.importers.reading import read_model
-from rayprint.scenes.loading import save_scene, scene_from_dict
+from rayprint.scenes.loading import changed_scene, scene_to_yaml
 from rayprint.scenes.mesh_files import ply_bytes
 from rayprint.scenes.meshes import Mesh
 from rayprint.scenes.placement import place_transmitters, usual_transmitter_count
@@ -71,10 +71,8 @@ def import_model(
     if not draft.frequency_is_chosen:
         draft.notes.append(f"Assumed Wi-Fi at {scene.frequency_ghz:g} GHz. Set another frequency with --frequency.")
     notes = list(dict.fromkeys(draft.notes))
-    if output is not None and drawing is not None:
-        figure = building_figure(scene)
+    if output is not None:
         scene = _write(scene, Path(output), "\n".join([f"Imported from {path.name}. Lengths are metres.", *notes]))
-        save_figure(figure, drawing)
     progress("Importing", 1)
     for note in notes:
         on_note(note)
@@ -100,14 +98,12 @@ def _with_transmitters(scene: Scene, transmitters: Any, notes: list[str]) -> Sce
     from rayprint.scenes.importers.transmitters import read_transmitters  # It loads pandas.
 
     rows = read_transmitters(transmitters, scene, notes)
-    return scene_from_dict(
-        {key: getattr(scene, key) for key in scene.model_fields_set} | {"transmitters": rows}, str(transmitters)
-    )
+    return changed_scene(scene, {"transmitters": rows}, str(transmitters))
 
 
 def _write(scene: Scene, output: Path, comment: str) -> Scene:
     """Mesh files are named after their content, so an earlier scene file stays whole until the new one replaces it."""
-    meshes = []
+    figure, meshes = building_figure(scene), []
     for mesh in scene.meshes:
         if mesh.data:
             content = ply_bytes(*mesh.model_copy(update={"position": (0, 0, 0)}).arrays())
@@ -118,5 +114,7 @@ def _write(scene: Scene, output: Path, comment: str) -> Scene:
             mesh = Mesh.model_validate(entry, context={"folder": output.parent})
         meshes.append(mesh)
     scene = scene.model_copy(update={"meshes": tuple(meshes)}) if meshes else scene
-    save_scene(scene, output, comment=comment)
+    with atomic_files(output.parent) as new:
+        save_figure(figure, new / output.with_suffix(".png").name)
+        write_text(new / output.name, scene_to_yaml(scene, output.parent, comment=comment))
     return scene

@@ -3,7 +3,7 @@
 import json
 import shlex
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,7 @@ import safetensors
 
 from rayprint.datasets.scans import Scans
 from rayprint.datasets.storage import names_hdf5, open_map_or_dataset
+from rayprint.errors import listed
 from rayprint.files import PathLike
 from rayprint.scenes.measurement import Measurement
 from rayprint.scenes.sampling import Sampling
@@ -21,7 +22,6 @@ from rayprint.simulator.storage import open_file
 Facts = Iterator[tuple[str, str]]
 
 _READINGS_LOOKED_AT = 5_000_000
-_NAMES_SHOWN = 12
 
 
 def info(path: PathLike) -> str:
@@ -88,7 +88,7 @@ def _map_facts(radio_map: RadioMap) -> Facts:
 
 
 def _split_facts(splits: Mapping[str, Scans]) -> Facts:
-    yield "transmitters", _names(next(iter(splits.values())).transmitters)
+    yield "transmitters", listed(next(iter(splits.values())).transmitters)
     for name, scans in splits.items():
         walks = len(np.unique(scans.trajectory[scans.trajectory >= 0]))
         parts = [_count(len(scans), "scan"), _count(walks, "walk")]
@@ -131,8 +131,3 @@ def _count(number: int, noun: str) -> str:
 
 def _range(values: np.ndarray, unit: str) -> str:
     return f"{values.min():.0f} to {values.max():.0f} {unit}" if values.size else "no signal"
-
-
-def _names(names: Sequence[str]) -> str:
-    rest = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")

@@ -1,9 +1,6 @@
 """Apply a trained method to new scans."""
 
-import os
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,8 +8,7 @@ from numpy.typing import NDArray
 
 from rayprint.datasets.scans import Scans
 from rayprint.datasets.sources import DataSource, load_scans
-from rayprint.errors import RayprintError
-from rayprint.files import PathLike, check_output
+from rayprint.files import PathLike, blaming, check_output
 from rayprint.localization.base import Estimates, Localizer, load_localizer
 from rayprint.tables import write_csv
 
@@ -41,20 +37,11 @@ def locate(
     check_output(output, model, scans, suffixes=(".csv",))
     localizer = model if isinstance(model, Localizer) else load_localizer(model, trust=trust)
     asked = load_scans(scans, split)
-    try:
+    with blaming(scans):
         table = _table(localizer, asked, localizer.locate(asked))
-    except RayprintError as error:
-        raise RayprintError(f"{scans}: {error}" if isinstance(scans, str | os.PathLike) else str(error)) from error
     if output is not None:
         write_csv(table, output)
     return table
-
-
-def as_csv(table: pd.DataFrame) -> str:
-    """The text of the file that `locate` writes."""
-    with tempfile.TemporaryDirectory() as folder:
-        write_csv(table, path := Path(folder, "positions.csv"))
-        return path.read_text(encoding="utf-8")
 
 
 def _table(localizer: Localizer, scans: Scans, estimates: Estimates) -> pd.DataFrame:

@@ -1,10 +1,7 @@
 """Fit one method, and save it."""
 
-import os
-
 from rayprint.datasets.sources import DataSource, load_data, load_scans
-from rayprint.errors import RayprintError
-from rayprint.files import PathLike, check_output
+from rayprint.files import PathLike, blaming, check_output
 from rayprint.localization.base import Localizer
 from rayprint.localization.methods import DEFAULT_METHOD, MethodSpec, make_localizer
 from rayprint.progress import Progress, quiet
@@ -34,10 +31,8 @@ def train(
     if scene is not None and getattr(localizer, "trace", False) is None:
         localizer.set_params(trace=True)
     scene = dataset.scene if scene is None else load_scene(scene)
-    try:
+    with blaming(data):
         localizer.fit(load_scans(dataset, "train"), dataset.get("validation"), scene=scene, progress=progress)
-    except RayprintError as error:
-        raise RayprintError(f"{data}: {error}" if isinstance(data, str | os.PathLike) else str(error)) from error
     if output is not None:
         localizer.save(output)
     return localizer

@@ -248,3 +248,70 @@ def test_odd_names_stay_text(tmp_path, cli, monkeypatch):
     for table in Path().rglob("*.csv"):
         cells = [cell for row in csv.reader(table.read_text(encoding="utf-8").splitlines()) for cell in row]
         assert not [cell for cell in cells if cell.startswith("=")], table
+
+
+@pytest.mark.parametrize(
+    ("command", "main_file"),
+    [
+        ("export {}.h5 --format uji -o out", "train.csv"),
+        ("export {}.h5 --format grayscale -o out", "train"),
+        ("export {}.h5 --format sionna -o out", "scene.xml"),
+    ],
+)
+def test_no_instant_shows_two_runs_and_ctrl_c_then_undoes_all(files, cli, monkeypatch, command, main_file):
+    """Between two renames the folder holds what a kill would leave."""
+    rayprint.generate(map_of(two_rooms(sampling=FEW_SCANS)), seed=1, output="other.h5")
+    cli(*command.format("data").split())
+
+    def shown():
+        return {path.name: path.stat().st_ino for path in Path("out").glob("[!.]*")}
+
+    def rename(source, target):
+        moved = real_rename(source, target)
+        instants.append(shown())
+        if len(instants) == stop_at:
+            raise KeyboardInterrupt
+        return moved
+
+    earlier, real_rename = shown(), Path.rename
+    monkeypatch.setattr(Path, "rename", rename)
+    for stop_at in (1, len(earlier) + 1, None):
+        instants = []
+        assert cli(*command.format("other").split())[0] == (130 if stop_at else 0)
+        assert (shown() == earlier) == bool(stop_at)
+    assert len(instants) == 2 * len(earlier)
+    for instant in instants[:-1]:
+        assert main_file not in instant
+        assert instant.items() <= earlier.items() or instant.items() <= shown().items()
+    assert sorted(path.name for path in Path("out").iterdir()) == sorted(earlier)
+
+
+def test_a_report_that_fails_leaves_the_earlier_tables(files, monkeypatch):
+    Path("out").mkdir()
+    Path("out/results.csv").write_text("earlier")
+    monkeypatch.setattr("rayprint.report.benchmark.write_dataset_report", lambda path, *_: path.read_text())
+    with pytest.raises(rayprint.RayprintError, match="Cannot write out"):
+        rayprint.benchmark("data.h5", methods="knn", limit=False, output="out")
+    assert (Path("out/results.csv").read_text(), Path("out/runs.csv").exists()) == ("earlier", False)
+
+
+def test_what_an_earlier_scene_left_goes_but_a_users_picture_stays(files):
+    scene = rayprint.check("scene.yaml", output="out").scene
+    Path("out/floor-0.png").rename("out/floor-1.png")
+    Path("out/floor-photo.png").write_text("mine")
+    rayprint.check(scene, output="out")
+    for each in (scene, scene.model_copy(update={"transmitters": ()})):
+        rayprint.export(each, "sionna", "out")
+    assert {path.name for path in Path("out").iterdir()} == {"floor-0.png", "floor-photo.png", "scene.xml", "meshes"}
+
+
+def test_like_takes_a_file_of_sections_alone(files, cli):
+    earlier = rayprint.generate("map.h5", output="data.h5", measurement="ideal")
+    room = earlier.scene.room_names[1]
+    Path("plan.yaml").write_text(f"sampling: {{surveys: [{{kind: points, scans: 50, rooms: [{room}]}}]}}")
+    again = rayprint.generate("data.h5", like="plan.yaml")
+    assert (len(again["train"]), set(again["train"].room)) == (35, {1})
+    assert again.settings["measurement"] == earlier.settings["measurement"]
+    Path("plan.yaml").write_text("measurement: ble\nsamplng: {}")
+    printed = cli("generate", "data.h5", "--like", "plan.yaml", "-o", "new.h5")[1]
+    assert "plan.yaml:2: samplng: Unknown key 'samplng'. Did you mean 'sampling'?" in printed

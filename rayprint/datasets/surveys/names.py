@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from rayprint.datasets.scans import Scans
 from rayprint.errors import RayprintError
-from rayprint.files import atomic_path
+from rayprint.files import write_text
 
 FILE_NAME = "names.json"
 
@@ -24,9 +24,8 @@ class Names(BaseModel):
 
 def write_names(folder: Path, files: Iterable[str], scans: Scans) -> None:
     lists = {"transmitters": scans.transmitters, "rooms": scans.room_names, "devices": scans.device_names}
-    with atomic_path(folder / FILE_NAME) as partial:
-        content = {"format": "rayprint", "files": list(files), **lists}
-        partial.write_text(json.dumps(content, ensure_ascii=False, indent=1), encoding="utf-8")
+    content = {"format": "rayprint", "files": list(files), **lists}
+    write_text(folder / FILE_NAME, json.dumps(content, ensure_ascii=False, indent=1))
 
 
 def read_names(file: Path) -> Names | None:

@@ -14,7 +14,7 @@ import pandas as pd
 from rayprint.datasets.dataset import Dataset
 from rayprint.datasets.storage import save_dataset
 from rayprint.errors import RayprintError
-from rayprint.files import PathLike, atomic_path
+from rayprint.files import PathLike, atomic_path, write_text
 from rayprint.scenes.plan import storey_plans
 from rayprint.simulator.storage import open_file
 from rayprint.studies.corpus.jobs import Job, Settings
@@ -114,8 +114,7 @@ def _record_settings(path: Path, settings: Settings) -> None:
     if not record.exists() and (has_datasets or (path / INDEX_NAME).exists()):
         raise RayprintError(f"{path} holds an {INDEX_NAME} or datasets that are not a corpus's. Choose another folder.")
     if not has_datasets:
-        with atomic_path(record) as partial:
-            partial.write_text(json.dumps(wanted, indent=1) + "\n")
+        write_text(record, json.dumps(wanted, indent=1) + "\n")
         return
     try:
         earlier = dict(json.loads(record.read_bytes()))

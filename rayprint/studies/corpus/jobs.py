@@ -13,6 +13,7 @@ from rayprint.errors import RayprintError
 from rayprint.files import safe_name
 from rayprint.scenes.generator import kind_for_seed
 from rayprint.scenes.loading import SceneLike, load_scene
+from rayprint.scenes.recipe import Recipe
 from rayprint.scenes.schema import Scene
 
 MAX_BUILDINGS = 100_000
@@ -29,7 +30,7 @@ class Settings(BaseModel, frozen=True):
     """The keywords of `generate_building`."""
     tolerance_db: float
     rays: int | None
-    like: Scene | None
+    like: Recipe | None
     measurement: Any
     sampling: Any
 
