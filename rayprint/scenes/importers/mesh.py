@@ -76,8 +76,8 @@ def _stances(triangles: Triangles) -> dict[str, _Stance]:
     for index, axis in enumerate("xyz"):
         low, high = triangles[..., index].min(), triangles[..., index].max()
         level = vectors[:, index] > 0.999 * areas
-        by_height, edges = np.histogram(triangles[level, 0, index], 500, (low, high), weights=areas[level])
-        marks = np.array([low, *edges[:-1][by_height > 0.15 * by_height.max()].clip(low, high), high])
+        by_height, edges = np.histogram(triangles[level, 0, index] - low, 500, (0, high - low), weights=areas[level])
+        marks = np.array([0, *edges[:-1][by_height > 0.15 * by_height.max()].clip(0, high - low), high - low])
         stances[axis] = _Stance(float(high - low), float(areas[level].sum()), float(np.diff(marks).max()))
     return stances
 

@@ -44,6 +44,13 @@ class Palette:
     def knows(self, source: str) -> bool:
         return source in self.stated or self.names.meaning(source) is not None
 
+    def in_band(self, itu: str) -> str:
+        """The ITU material, or a like one where it is not defined at this frequency."""
+        if itu not in _WIDER_BAND or not Material(itu=itu).outside_band(self.frequency_ghz):
+            return itu
+        self._meanings[f"Read as {_WIDER_BAND[itu]}"][f"{itu}, which ITU lacks at {self.frequency_ghz:g} GHz"] = None
+        return _WIDER_BAND[itu]
+
     def name(self, source: str, role: str, thickness_m: float = 0.0) -> str:
         """The scene's material for a part. `thickness_m` is the part's own, or 0 where the model does not show it."""
         if source in self.stated and words(source) not in self.names.own:
@@ -86,9 +93,7 @@ class Palette:
             role = "partition" if thin else role
             meaning, verb = own or Meaning(_BY_ROLE[role]), "Read as" if own else "Assumed"
             source = f"{role}s of '{source}'".replace("furnitures", "furniture") if source else role
-        if meaning.itu in _WIDER_BAND and Material(itu=meaning.itu).outside_band(self.frequency_ghz):
-            source = f"{source} (ITU {meaning.itu} is not defined at {self.frequency_ghz:g} GHz)"
-            meaning = meaning._replace(itu=_WIDER_BAND[meaning.itu])
+        meaning = meaning._replace(itu=self.in_band(meaning.itu))
         self._meanings[f"{verb} {meaning.itu}"][source] = None
         return meaning
 
