@@ -27,7 +27,21 @@ METRES_PER_UNIT = {
     **dict.fromkeys(("yd", "yard", "yards"), 0.9144),
 }
 SECONDS_PER_UNIT = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "μs": 1e-6, "ns": 1e-9}
-UNITS = {*METRES_PER_UNIT, *SECONDS_PER_UNIT, "db", "dbm", "mw", "ghz", "mhz", "deg", "°", "px", "pixels", "%"} - {""}
+UNITS = {
+    *METRES_PER_UNIT,
+    *SECONDS_PER_UNIT,
+    "db",
+    "dbm",
+    "mw",
+    "ghz",
+    "mhz",
+    "hz",
+    "deg",
+    "°",
+    "px",
+    "pixels",
+    "%",
+} - {""}
 
 _NAME_AND_UNIT = re.compile(r"(.+?)[\s_(\[/]+([^\s_(\[/)\]]+)[)\]]?")
 _COMMA_NUMBER = re.compile(r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?")
@@ -42,6 +56,17 @@ def split_unit(name: str) -> tuple[str, str]:
     if len(name) < 200 and (match := _NAME_AND_UNIT.fullmatch(name)) and match[2] in UNITS:
         name, unit = match.groups()
     return re.sub(r"[\W_]+", "", name), unit
+
+
+def axis_names(letter: str) -> tuple[str, ...]:
+    """What people call a coordinate's column."""
+    forms = ("{}", "pos {}", "{} pos", "position {}", "{} position", "{} coord", "coord {}", "{} coordinate", "loc {}")
+    return tuple(form.format(letter) for form in (*forms, "location {}"))
+
+
+def with_ids(*names: str) -> tuple[str, ...]:
+    """What people call a column that tells such things apart."""
+    return tuple(name + suffix for name in names for suffix in ("", " id", " name", " number", " no"))
 
 
 def clean_text(cell: object) -> str:

@@ -44,7 +44,7 @@ def test_tables_of_transmitters_and_materials(plan, tmp_path):
 
 @pytest.mark.parametrize(
     ("table", "message"),
-    [("name,lat\nA,1", "columns x and y"), ("x,y\n1,1\n2,", "line 3"), ("x,y\n1000,2000", "far from the building")],
+    [("name,lat\nA,1", "columns x and y"), ("x,y\n1,1\n2,", "line 3"), ("x,y\n1000,90000", "far from the building")],
 )
 def test_a_bad_table_of_transmitters(plan, tmp_path, table, message):
     (tmp_path / "aps.csv").write_text(table)

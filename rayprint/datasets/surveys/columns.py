@@ -5,21 +5,14 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
-from rayprint.tables import split_unit
+from rayprint.tables.table import axis_names, split_unit, with_ids
 
 MARKER = "rss:"
 """A column named rss:NAME is the transmitter NAME, whatever it looks like."""
 
 
 def _axis(letter: str) -> tuple[str, ...]:
-    forms = ("{}", "pos {}", "{} pos", "position {}", "{} position", "{} coord", "coord {}", "{} coordinate")
-    return tuple(
-        form.format(letter) for form in (*forms, "loc {}", "location {}", "true {}", "ref {}", "gt {}", "rx {}")
-    )
-
-
-def _with_ids(*names: str) -> tuple[str, ...]:
-    return tuple(name + suffix for name in names for suffix in ("", " id", " name", " number", " no"))
+    return *axis_names(letter), *(f"{whose} {letter}" for whose in ("true", "ref", "gt", "rx"))
 
 
 # Where a table has several names for one thing, the first is used.
@@ -27,17 +20,17 @@ ALIASES = {
     "x": (*_axis("x"), "ecoord", "easting", "longitude", "lon", "long", "lng"),
     "y": (*_axis("y"), "ncoord", "northing", "latitude", "lat"),
     "z": (*_axis("z"), "height"),
-    "floor": _with_ids("floor", "storey", "story", "level"),
-    "building": _with_ids("building"),
-    "room": (*_with_ids("room", "space", "zone"), "area", "location", "label"),
-    "device": _with_ids("device", "phone", "receiver"),
-    "trajectory": _with_ids("trajectory", "walk", "track", "route"),
+    "floor": with_ids("floor", "storey", "story", "level"),
+    "building": with_ids("building"),
+    "room": (*with_ids("room", "space", "zone"), "area", "location", "label"),
+    "device": with_ids("device", "phone", "receiver"),
+    "trajectory": with_ids("trajectory", "walk", "track", "route"),
     "time": ("timestamp", "time", "datetime", "ts", "t", "unix time", "epoch", "elapsed"),
-    "scan": _with_ids("scan", "fingerprint", "sample"),
-    "point": _with_ids("point", "rp", "reference point"),
+    "scan": with_ids("scan", "fingerprint", "sample"),
+    "point": with_ids("point", "rp", "reference point"),
     "transmitter": (
         *("bssid", "mac", "mac address"),
-        *_with_ids("transmitter", "tx", "ap", "wap", "access point", "beacon", "anchor", "gnb", "cell"),
+        *with_ids("transmitter", "tx", "ap", "wap", "access point", "beacon", "anchor", "gnb", "cell"),
         *("pci", "address", "ssid"),
     ),
     "reading": (

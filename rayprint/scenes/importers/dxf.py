@@ -28,8 +28,7 @@ _WINDOW_M = (0.9, 2.1)
 
 def read_dxf(draft: Draft, options: Options) -> None:
     drawing = read_drawing(draft.path)
-    counts = {layer: len(lines) for layer, lines in drawing.segments.items()}
-    roles = layer_roles(draft, counts, drawing.hidden, options.layers)
+    roles = layer_roles(draft, drawing, options.layers)
     drawn = {
         role: np.concatenate([np.empty((0, 2, 2)), *(drawing.segments[k] for k in roles if roles[k] == role)])
         for role in ROLES

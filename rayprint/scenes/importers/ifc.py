@@ -57,12 +57,12 @@ def _read_model(draft: Draft, options: Options, model: Any) -> None:
     roles, left_out = _roles(model)
     # A door is as large as the opening that it fills, and that is far quicker to mesh than its handles and frame.
     fills = {rel.RelatingOpeningElement: rel.RelatedBuildingElement for rel in model.by_type("IfcRelFillsElement")}
-    fills = {opening: fill for opening, fill in fills.items() if roles.get(fill) in ("door", "window")}
+    fills = {opening: fill for opening, fill in fills.items() if _role(fill) in ("door", "window")}
     hosted = defaultdict(list)
     for rel in model.by_type("IfcRelVoidsElement"):
         if rel.RelatedOpeningElement in fills and roles.get(rel.RelatingBuildingElement) == "wall":
             hosted[rel.RelatingBuildingElement].append(rel.RelatedOpeningElement)
-    kinds = {opening: roles[fills[opening]] for openings in hosted.values() for opening in openings}
+    kinds = {opening: _role(fills[opening]) for openings in hosted.values() for opening in openings}
     for opening in kinds:
         roles.pop(fills[opening], None)
     shapes = _shapes(draft, model, [*roles, *kinds])
@@ -117,6 +117,10 @@ def _open(draft: Draft) -> Any:
         ) from error
 
 
+def _role(element: Any) -> Any:
+    return next((role for name, role in _ROLES.items() if element.is_a(name)), None)
+
+
 def _roles(model: Any) -> tuple[dict[Any, Any], Counter[str]]:
     roles, left_out = {}, Counter[str]()
     for element in [*model.by_type("IfcElement"), *model.by_type("IfcSpace")]:
@@ -126,7 +130,7 @@ def _roles(model: Any) -> tuple[dict[Any, Any], Counter[str]]:
                 if element.is_a("IfcBuildingElementPart") and element.Decomposes
                 else element
             )
-            if role := next((role for name, role in _ROLES.items() if whole.is_a(name)), None):
+            if role := _role(whole):
                 if whole == element or not whole.Representation:
                     roles[element] = role
             else:

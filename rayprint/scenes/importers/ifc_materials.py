@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from rayprint.scenes.importers.material_names import AIR
 from rayprint.scenes.importers.palette import Palette
 
+_LISTS = ("Materials", "MaterialConstituents", "MaterialProfiles", "MaterialLayers")
+_MASONRY = ("concrete", "brick")
+
 
 class Makeup(NamedTuple):
     name: str
@@ -26,7 +29,7 @@ class Makeup(NamedTuple):
 
 def makeup(element: Any, palette: Palette, unit_m: float) -> Makeup:
     """From the element, its type, or the whole that it is a part of. Failing those, its own name may tell."""
-    from ifcopenshell.util.element import get_aggregate, get_material, get_materials
+    from ifcopenshell.util.element import get_aggregate, get_material
     from ifcopenshell.util.placement import get_local_placement
 
     whole = get_aggregate(element)
@@ -41,7 +44,7 @@ def makeup(element: Any, palette: Palette, unit_m: float) -> Makeup:
             place = element.ObjectPlacement
             frame = get_local_placement(place) if place and place.is_a("IfcLocalPlacement") else np.eye(4)
             return Makeup((material.LayerSetName or "layers").split(":")[-1], layers, sense * frame[:3, axis])
-    names = [_name(each, palette) for each in get_materials(owner) if each]
+    names = _main_first(material, palette)
     solid = [
         name for name in [*names, element.Name or ""] if (meaning := palette.names.meaning(name)) and meaning.itu != AIR
     ]
@@ -54,4 +57,20 @@ def _name(material: Any, palette: Palette) -> str:
 
 
 def _layer_name(layer: Any, palette: Palette) -> str:
-    return AIR if layer.IsVentilated is True or not layer.Material else _name(layer.Material, palette)
+    """By the schema UNKNOWN is a closed air gap, but ArchiCAD writes it on solid layers, which have a material."""
+    if layer.IsVentilated is True or (layer.IsVentilated == "UNKNOWN" and not layer.Material):
+        return AIR
+    return _name(layer.Material, palette) if layer.Material else getattr(layer, "Name", None) or ""
+
+
+def _main_first(material: Any, palette: Palette) -> list[str]:
+    """The names in a material that gives no thicknesses, by their shares. Failing those, masonry comes first."""
+
+    def rank(part: Any) -> tuple[float, bool]:
+        meaning = palette.names.meaning(_name(getattr(part, "Material", part), palette))
+        return getattr(part, "Fraction", None) or 0, bool(meaning and meaning.itu in _MASONRY)
+
+    material = getattr(material, "ForProfileSet", material)
+    parts = next((getattr(material, key) or () for key in _LISTS if hasattr(material, key)), [material])
+    parts = sorted((part for part in parts if getattr(part, "Material", part)), key=rank, reverse=True)
+    return [_name(getattr(part, "Material", part), palette) for part in parts]

@@ -1,5 +1,6 @@
 """Which ITU material a modeller's name for a material means."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -15,17 +16,19 @@ AIR = "air"
 _BUILT_IN = {
     AIR: r"\bair\b|\bluft|cavity|\bstuds?\b|joist|lumber|furring|insulat|d(ä|ae)mm|isol|wool|wolle|foam|polystyr"
     r"|\b[ex]ps\b|fib(er|re) ?glass|glass ?fib|membrane|barrier|vapou?r|vacuum",
-    "ceiling_board": r"ceiling ?(board|tile)|acoustic",
-    "plasterboard": r"plaster|gyp|gips|dry ?wall|sheetrock|\bgwb\b|putz|stucco|pl(â|a)tre|placo|yeso|石膏",
+    "ceiling_board": r"ceiling ?(board|tile)|acoustic(?!.*(concrete|brick|block|gla[sz]|door))",
+    "plasterboard": r"plaster(?!ed)|\bgyp|gips|dry ?wall|sheetrock|\bgwb\b|putz|stucco|pl(â|a)tre|placo|yeso|石膏",
     "plywood": r"plywood|sperrholz|contreplaqu",
     "chipboard": r"chip ?board|particle ?board|\b(osb|mdf)\b|spanplatte",
     "floorboard": r"floor ?board",
-    "concrete": r"concrete|\bconc\b|b(e|é)ton|cement|zement|screed|estrich|mortar|grout|\bcmu\b|hormig|混凝土|砼",
+    "concrete": r"concrete|\bconc\b|b(e|é)ton|(?<!for)(?<!pla)cement|zement|screed|estrich"
+    r"|mortar|grout|\bcmu\b|hormig|混凝土|砼",
     "brick": r"brick|masonry|ziegel|mauerwerk|kalksand|klinker|brique|ladrillo|baksteen|砖",
-    "glass": r"glas|glaz|verre|vitr|vidrio|玻璃",
-    "metal": r"metal|steel|stahl|alumin|\biron\b|copper|\bzinc|acier|acero|钢|金属",
+    "glass": r"(?<!dou)glas|glaz|verre|vitr(?!ified)|vidrio|玻璃",
+    "metal": r"metal|steel|stahl|alumin|\biron\b|copper|\bzinc|\bacier|acero|钢|金属",
     "marble": r"marble|marmor|granit|stone|stein|ceramic|\btiles?\b|fliese|terrazzo",
-    "wood": r"wood|timber|holz|\b(oak|pine|birch|beech|walnut|maple|clt|bois|hout)\b|parquet|parkett|madera|木",
+    "wood": r"wood|timber|holz|\b(oak|pine|fir|spruce|birch|beech|walnut|maple|clt|bois|hout)\b"
+    r"|parquet|parkett|madera|木",
     "very_dry_ground": r"very dry ground",
     "wet_ground": r"wet (ground|earth)",
     "medium_dry_ground": r"dry (ground|earth)|\b(soil|earth|grass|terrain)\b",
@@ -90,11 +93,10 @@ def _read_rows(path: PathLike) -> dict[str, Meaning]:
     name, itu, thickness = table.find("name"), table.find("itu", "material"), table.find("thickness")
     if name is None or itu is None:
         raise table.error("A table of materials needs the columns name and itu, and may have thickness.")
-    thicknesses_m = table.numbers(thickness) if thickness else None
+    thicknesses_m = table.metres(thickness).tolist() if thickness else [math.nan] * len(table)
     rows = {}
-    for row, (source, target) in enumerate(zip(table.text(name), table.text(itu), strict=True)):
-        thickness_m = None if thicknesses_m is None or str(thicknesses_m[row]) == "nan" else float(thicknesses_m[row])
-        rows[source] = Meaning(words(target).replace(" ", "_"), thickness_m)
+    for row, (source, target, size_m) in enumerate(zip(table.text(name), table.text(itu), thicknesses_m, strict=True)):
+        rows[source] = Meaning(words(target).replace(" ", "_"), None if math.isnan(size_m) else size_m)
         if mistake := _mistake(rows[source]):
             raise table.error(mistake, row=row)
     return rows

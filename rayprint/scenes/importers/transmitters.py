@@ -7,17 +7,27 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from rayprint.errors import listed
+from rayprint.errors import listed, suggest
 from rayprint.files import PathLike
+from rayprint.scenes.fields import MAX_HEIGHT_M
 from rayprint.scenes.placement import mounting_height_m
 from rayprint.scenes.plan import storey_plans
 from rayprint.scenes.schema import Scene
 from rayprint.tables import Table, read_table, split_unit
+from rayprint.tables.table import METRES_PER_UNIT, axis_names, with_ids
 
-_NAMES = ("name", "id", "transmitter", "ap", "anchor", "beacon", "bssid", "mac", "label")
+_NAMES = (
+    "name",
+    "id",
+    *with_ids("transmitter", "tx", "ap", "access point", "anchor", "beacon"),
+    "bssid",
+    "mac",
+    "label",
+)
+_X = (*axis_names("x"), "east", "easting", "ecoord")
 _ANGLES = ("bearing_deg", "downtilt_deg", "roll_deg")
 _HIGHEST_GHZ = 450
-_FAR_M = 500.0
+_NEAR_M, _FAR_M = 20.0, 500.0
 
 
 def read_transmitters(source: PathLike | pd.DataFrame, scene: Scene, notes: list[str]) -> list[dict[str, Any]]:
@@ -25,12 +35,12 @@ def read_transmitters(source: PathLike | pd.DataFrame, scene: Scene, notes: list
     table = read_table(source, text_columns=_NAMES)
     columns = {
         "name": table.find(*_NAMES),
-        "x": table.find("x", "east", "easting", "ecoord"),
-        "y": table.find("y", "north", "northing", "ncoord"),
-        "z": table.find("z"),
-        "height": table.find("height"),
-        "floor": table.find("floor", "floorid", "storey", "level") if len(scene.storeys) > 1 else None,
-        "power_dbm": table.find("power", "txpower"),
+        "x": table.find(*_X),
+        "y": table.find(*axis_names("y"), "north", "northing", "ncoord"),
+        "z": table.find(*axis_names("z")),
+        "height": table.find("height", "mounting height"),
+        "floor": table.find(*with_ids("floor", "storey", "story", "level")) if len(scene.storeys) > 1 else None,
+        "power_dbm": table.find("power", "tx power", "transmit power", "power w", "tx power w"),
         "frequency_ghz": table.find("frequency", "freq"),
         "antenna": table.find("antenna"),
         "polarization": table.find("polarization", "polarisation"),
@@ -41,14 +51,7 @@ def read_transmitters(source: PathLike | pd.DataFrame, scene: Scene, notes: list
     if unused := [name for name in table.names if name and name not in columns.values()]:
         notes.append(f"Columns of the transmitters that were left out: {listed(unused)}.")
     x, y = (_required(table, columns[axis]) for axis in "xy")
-    outline = shapely.Polygon(scene.storeys[0].outline)
-    for row in np.flatnonzero(shapely.distance(outline, shapely.points(x, y)) > _FAR_M)[:1]:
-        x_min, y_min, x_max, y_max = outline.bounds
-        raise table.error(
-            f"({x[row]:g}, {y[row]:g}) is far from the building, at x {x_min:g} to {x_max:g} and y {y_min:g} to "
-            f"{y_max:g}. Give metres, from the model's origin.",
-            row=int(row),
-        )
+    _check_frame(table, np.column_stack([x, y]), scene)
     z = _elevations_m(table, columns, scene, notes)
     names = table.text(columns["name"]) if columns["name"] else [""] * len(x)
     transmitters = [
@@ -60,6 +63,25 @@ def read_transmitters(source: PathLike | pd.DataFrame, scene: Scene, notes: list
             if value != "" and not np.any(pd.isna(value)):
                 transmitter[key] = value
     return transmitters
+
+
+def _check_frame(table: Table, points: np.ndarray, scene: Scene) -> None:
+    """Transmitters may stand outside, but not all of them where another unit would bring all inside."""
+    outline = shapely.union_all([shapely.Polygon(storey.outline) for storey in scene.storeys])
+    away_m = shapely.distance(outline, shapely.points(points))
+    for unit in ("cm", "mm") if away_m.min() > _NEAR_M and not split_unit(table.find(*_X) or "")[1] else ():
+        if shapely.dwithin(outline, shapely.points(points * METRES_PER_UNIT[unit]), 0.5).all():
+            raise table.error(
+                f"In metres all lie outside the building, so they are probably in {unit}. "
+                f"Name the unit: 'x ({unit})' and 'y ({unit})', or 'x (m)' and 'y (m)'."
+            )
+    for row in np.flatnonzero(away_m > _FAR_M)[:1]:
+        (x, y), (x_min, y_min, x_max, y_max) = points[row], outline.bounds
+        raise table.error(
+            f"({x:g}, {y:g}) is far from the building, at x {x_min:g} to {x_max:g} and y {y_min:g} to "
+            f"{y_max:g}. Give metres, from the model's origin.",
+            row=row,
+        )
 
 
 def _required(table: Table, column: str | None) -> np.ndarray:
@@ -79,15 +101,30 @@ def _elevations_m(table: Table, columns: dict[str, str | None], scene: Scene, no
         raise table.error(
             f"The building has {len(scene.storeys)} storeys. Add an absolute z, or floor (0 is the lowest)."
         )
-    floors = _required(table, columns["floor"]) if columns["floor"] else np.zeros(len(table))
-    for row in np.flatnonzero(~np.isin(floors, range(len(scene.storeys))))[:1]:
-        message = f"There is no floor {floors[row]:g}. Count them from 0 to {len(scene.storeys) - 1}."
-        raise table.error(message, row=int(row), column=columns["floor"])
-    storeys = floors.astype(int)
+    storeys = _floors(table, columns["floor"], scene) if columns["floor"] else np.zeros(len(table), int)
     if column := columns["height"] or columns["z"]:
-        return np.array(scene.elevations_m)[storeys] + _required(table, column)
+        heights_m = _required(table, column)
+        for row in np.flatnonzero(heights_m > MAX_HEIGHT_M)[:1]:
+            message = f"{heights_m[row]:g} m is too high. Give metres, or name the unit, as in 'height (cm)'."
+            raise table.error(message, row=row, column=column)
+        return np.array(scene.elevations_m)[storeys] + heights_m
     notes.append("The transmitters have no column z or height, so they hang just under the ceiling.")
     return np.array([plan.elevation_m + mounting_height_m(plan) for plan in storey_plans(scene)])[storeys]
+
+
+def _floors(table: Table, column: str, scene: Scene) -> np.ndarray:
+    """Each row's storey, from its number or its name in the model."""
+    numbers = {str(number): number for number in range(len(scene.storeys))}
+    known = {storey.name.casefold(): number for number, storey in enumerate(scene.storeys) if storey.name}
+    cells = [cell.casefold() for cell in table.text(column)]
+    if not known.keys() >= set(cells):  # Storeys may be named 1 and 2, and then those names count.
+        known |= numbers
+    for row, cell in enumerate(cells):
+        if cell not in known:
+            names = [storey.name for storey in scene.storeys if storey.name]
+            remedy = f"Count from 0 to {len(numbers) - 1}" + (f", or name it. {suggest(cell, names)}" if names else ".")
+            raise table.error(f"There is no floor '{cell[:60]}'. {remedy}", row=row, column=column)
+    return np.array([known[cell] for cell in cells])
 
 
 def _is_above_floor(z_m: np.ndarray, floors: Iterable[str], scene: Scene) -> bool:
@@ -101,7 +138,7 @@ def _is_above_floor(z_m: np.ndarray, floors: Iterable[str], scene: Scene) -> boo
 def _radio_settings(table: Table, columns: dict[str, str | None]) -> dict[str, np.ndarray]:
     settings = {}
     if column := columns["power_dbm"]:
-        if split_unit(column)[1] not in ("", "dbm"):
+        if split_unit(column)[1] not in ("", "dbm") or split_unit(column)[0].endswith("w"):
             raise table.error("Give the power in dBm.", column=column)
         settings["power_dbm"] = table.numbers(column)
     if column := columns["frequency_ghz"]:

@@ -1,5 +1,7 @@
+import ezdxf
 import numpy as np
 import pytest
+from ezdxf import xclip, xref
 
 import rayprint
 from rayprint.errors import RayprintError
@@ -24,7 +26,7 @@ def outwards(scene, centre, reach_m):
     return models.metres_crossed(scene, np.tile((*centre, 2.5), (300, 1)), ends)
 
 
-@pytest.mark.parametrize("form", ["circles", "arcs", "bulges", "wide polyline", "ellipses"])
+@pytest.mark.parametrize("form", ["circles", "arcs", "bulges", "wide polyline", "old wide polyline", "ellipses"])
 def test_a_curved_wall_is_one_closed_wall(tmp_path, form):
     document, space = models.new_drawing()
     for radius in (4.9, 5.1):
@@ -39,10 +41,13 @@ def test_a_curved_wall_is_one_closed_wall(tmp_path, form):
             space.add_ellipse((0, 0), (radius + 1, 0), radius / (radius + 1), dxfattribs=WALL)
     if form == "wide polyline":
         space.add_lwpolyline([(5, 0, 1), (-5, 0, 1)], "xyb", close=True, dxfattribs=WALL | {"const_width": 0.2})
+    if form == "old wide polyline":
+        widths = {"default_start_width": 0.3, "default_end_width": 0.3}
+        space.add_polyline2d([(5, 0, 1), (-5, 0, 1)], "xyb", close=True, dxfattribs=WALL | widths)
     scene = imported(document, tmp_path)
     crossed_m = outwards(scene, (0.3, 0.2), 9)
     assert crossed_m.min() > 0.18
-    assert np.mean(np.abs(crossed_m - 0.2) < 0.02) > 0.98
+    assert np.mean(np.abs(crossed_m - (0.3 if "old" in form else 0.2)) < 0.02) > 0.98
     assert len(scene.room_names) == 1
 
 
@@ -132,3 +137,40 @@ def test_blocks_that_unfold_without_end_are_refused(tmp_path, loops):
     space.add_blockref("b8", (0, 0))
     with pytest.raises(RayprintError, match="holds itself" if loops else "unfolds to over"):
         imported(document, tmp_path)
+
+
+def test_an_old_file_with_escaped_letters_and_no_header(tmp_path):
+    """Before 2007, letters outside the code page were written as \\U+5899; and a header is optional."""
+    document = ezdxf.new("R12")
+    corners = [(0, 0), (8, 0), (8, 6), (0, 6)]
+    document.modelspace().add_polyline2d(corners, close=True, dxfattribs={"layer": "墙"})
+    document.modelspace().add_circle((4, 3), 1, {"layer": "Outdoor furniture"})
+    document.modelspace().add_text("会议室").set_placement((3, 2))
+    document.saveas(path := tmp_path / "plan.dxf")
+    text = path.read_text(encoding="ascii")
+    path.write_text(text[text.index("  0\nSECTION\n  2\nENTITIES") :])
+    notes = []
+    assert rayprint.import_model(path, on_note=notes.append).room_names == ("会议室",)
+    assert "does not state its units" in str(notes) and "as doors" not in str(notes)
+
+
+def test_a_clipped_block_shows_only_its_part(tmp_path):
+    document, space = models.new_drawing()
+    add_box(plans := document.blocks.new("plans"), (0, 0), (8, 6))
+    add_box(plans, (20, 0), (28, 6))
+    xclip.XClip(space.add_blockref("plans", (100, 0))).set_block_clipping_path([(-1, -1), (10, 7)])
+    outline = np.array(imported(document, tmp_path).storeys[0].outline)
+    assert [*outline.min(axis=0), *outline.max(axis=0)] == pytest.approx([100, 0, 108, 6], abs=0.01)
+
+
+def test_walls_that_are_not_in_the_file_as_lines_are_named(tmp_path):
+    document, space = models.new_drawing()
+    add_box(space, (0, 0), (8, 6))
+    space.add_3dface([(4, 0, 0), (4, 6, 0), (4, 6, 3), (4, 0, 3)], dxfattribs=WALL)
+    xref.attach(document, block_name="core", filename="core.dwg")
+    document.saveas(path := tmp_path / "plan.dxf")
+    foreign = "ENTITIES\n0\nAEC_WALL\n5\nFFF\n100\nAcDbEntity\n8\nWALL\n100\nAecDbWall\n"
+    path.write_text(path.read_text().replace("ENTITIES\n", foreign, 1))
+    notes = []
+    rayprint.import_model(path, on_note=notes.append)
+    assert "1 AEC_WALL, 1 3DFACE" in str(notes) and "core.dwg" in str(notes)
