@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from rayprint.datasets.draws import stream
+from rayprint.datasets.grouping import group_numbers
 from rayprint.datasets.scans import Scans
 from rayprint.datasets.splits import part, stratified_order
 from rayprint.scenes.sampling import DEFAULT_SHARES, SPLIT_NAMES, Shares
@@ -18,7 +18,7 @@ _STRETCH_SCANS = 20
 def point_numbers(*parts: Scans) -> NDArray[np.intp]:
     """Number the scans' distinct places, to the centimetre, in the order in which they first appear."""
     places = np.vstack([np.column_stack([s.position[:, :2].round(2), s.floor, s.building]) for s in parts])
-    return pd.DataFrame(places).groupby([0, 1, 2, 3], sort=False, dropna=False).ngroup().to_numpy()
+    return group_numbers(list(places.T))
 
 
 def split_scans(scans: Scans, shares: Shares = DEFAULT_SHARES, *, seed: int = 0) -> dict[str, Scans]:

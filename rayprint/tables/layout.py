@@ -56,13 +56,9 @@ def find_separator(lines: Sequence[str]) -> str:
 def find_header(source: str, head: Sequence[Sequence[str]]) -> Header:
     """The header is the row with the most distinct words: titles, group names, units and data all have fewer."""
 
-    def variety(index: int) -> int:
-        cells = set(head[index]) - {""}
-        return 2 * len(cells) - sum(1 for cell in cells if _NUMBER.fullmatch(cell))
-
     if not any(map(any, head)):
         raise RayprintError(f"{source} is empty. Save or export it again.")
-    index = max(range(len(head)), key=variety)
+    index = _most_varied(head)
     if _is_data(head[index]):
         raise RayprintError(f"{source} has no header in its first {HEAD_ROWS} rows. Add a row that names the columns.")
     rows = [[], *head, [], []]
@@ -91,6 +87,17 @@ def check_names(source: str, names: Sequence[str]) -> None:
         raise RayprintError(f"{source} has {len(names):,} columns; the limit is {MAX_COLUMNS:,}. Remove some.")
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise RayprintError(f"{source}: Two columns are named '{twice[0]}'. Remove or rename one.")
+
+
+def _most_varied(head: Sequence[Sequence[str]]) -> int:
+    """A distinct word counts 2 and a distinct number 1. A row is dropped as soon as its numbers put it behind."""
+    index, most = 0, 0
+    for number, row in enumerate(head):
+        cells = set(row) - {""}
+        lead = max(2 * len(cells) - most, 0)
+        if (numbers := len(list(islice(filter(_NUMBER.fullmatch, cells), lead)))) < lead:
+            index, most = number, 2 * len(cells) - numbers
+    return index
 
 
 def _is_data(row: Sequence[str]) -> bool:

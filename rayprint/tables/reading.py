@@ -16,11 +16,12 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rayprint.errors import RayprintError, import_extra
 from rayprint.files import PathLike
-from rayprint.tables.layout import Header, check_names, find_header, find_separator, first_lines
-from rayprint.tables.table import NO_VALUE, Table, clean_text, has_decimal_commas, split_unit
+from rayprint.tables.layout import check_names, find_header, find_separator, first_lines
+from rayprint.tables.table import NO_VALUE, Cells, Table, clean_text, has_decimal_commas, named_columns, split_unit
 from rayprint.tables.workbooks import Suits, read_sheet
 
 MAX_BYTES = 2 * 1024**3
@@ -32,6 +33,7 @@ DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, Run
 """What unpacking raises; RuntimeError for an archive with a password or an unknown method."""
 
 _BLOCK_BYTES = 1 << 22
+_LETTER = re.compile(r"[^\W\d_eE]")
 _SUMMARY_LABEL = re.compile(r"(?i)(grand )?totals?:?|sum|average|mean")
 
 
@@ -92,6 +94,12 @@ def _read_text(path: Path, text_keys: set[str]) -> Table:
     no_value: Any = [""]
     if cells.intersection(NO_VALUE[1:]):
         no_value = {column: [""] if column in texts else NO_VALUE for column in columns}
+    keeping_text: dict[str, Any] = {"dtype": dict.fromkeys(texts, "category") or None}
+    if len(data) < _BLOCK_BYTES:
+        # A dtype costs time for every column. Read in one piece, a column that holds a word stays text anyway.
+        whole_rows = [row for row in head[header.rows :] if len(row) >= len(columns)]
+        numeric = [column for column in texts if not any(_LETTER.search(row[column]) for row in whole_rows)]
+        keeping_text = {"converters": dict.fromkeys(numeric, str), "low_memory": False}
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
             body,
@@ -99,16 +107,15 @@ def _read_text(path: Path, text_keys: set[str]) -> Table:
             decimal=decimal,
             header=None,
             names=columns,
-            usecols=columns,
+            usecols=columns if ragged else None,
             index_col=False,
-            dtype=dict.fromkeys(texts, "category" if len(data) > _BLOCK_BYTES else object) or None,
             na_values=no_value,
             keep_default_na=False,
             skipinitialspace=padded,
             skip_blank_lines=False,
+            **keeping_text,
         )
-    frame.index += skipped + 1
-    return Table(str(path), _data_rows(str(path), frame, header), separator, decimal)
+    return Table(str(path), *_data_rows(str(path), frame, header.names, skipped), separator, decimal)
 
 
 def _lines(data: bytes) -> io.TextIOWrapper:
@@ -171,7 +178,7 @@ def _read_excel(path: Path, suits: Suits | None) -> Table:
     except (*DAMAGE, KeyError, ValueError, TypeError, SyntaxError) as error:
         raise RayprintError(f"{path} cannot be read as a workbook ({error}). Save it again, or as CSV.") from error
     source = f"{path}, sheet '{title}'"
-    return Table(source, _data_rows(source, frame, header))
+    return Table(source, *_data_rows(source, frame, header.names, header.rows))
 
 
 def _read_parquet(path: Path) -> Table:
@@ -196,32 +203,32 @@ def _from_frame(source: str, frame: pd.DataFrame) -> Table:
     check_names(source, names)
     if frame.empty:
         raise _no_rows(source)
-    return Table(source, frame.set_axis(names, axis=1).set_axis(range(1, len(frame) + 1)))
+    return Table(source, named_columns(frame, names), np.arange(len(frame)) + 1)
 
 
-def _data_rows(source: str, frame: pd.DataFrame, header: Header) -> pd.DataFrame:
-    """Name the columns, and drop those without a name, the empty rows and a closing row of totals."""
-    for column in [column for column, name in enumerate(header.names) if not name]:
-        del frame[column]
-    frame.columns = pd.Index([name for name in header.names if name], object)
-    is_text = np.array([dtype.kind == "O" for dtype in frame.dtypes], bool)
-    empty = np.arange(len(frame))
-    for column in frame.columns[np.argsort(is_text, kind="stable")]:
-        cells = frame[column].to_numpy()[empty]
-        blank = [clean_text(cell) in NO_VALUE for cell in cells] if cells.dtype.kind == "O" else pd.isna(cells)
+def _data_rows(
+    source: str, frame: pd.DataFrame, names: list[str], lines_before: int
+) -> tuple[dict[str, Cells], NDArray[np.intp]]:
+    """The named columns and the line numbers, without the empty rows and a closing row of totals."""
+    columns, rows = named_columns(frame, names), np.arange(len(frame))
+    empty = rows
+    for cells in sorted(columns.values(), key=lambda cells: cells.dtype.kind == "O"):
+        left = cells[empty]
+        blank = [clean_text(cell) in NO_VALUE for cell in left] if cells.dtype.kind == "O" else pd.isna(left)
         if not len(empty := empty[np.array(blank, bool)]):
             break
-    if len(empty):
-        frame = frame.drop(index=frame.index[empty])
-    if len(frame) and any(_ends_in_summary(frame[column]) for column in frame.columns[is_text]):
-        frame = frame.iloc[:-1]
-    if not len(frame):
+    rows = np.delete(rows, empty)
+    if len(rows) and any(_is_summary(cells, rows[-1]) for cells in columns.values() if cells.dtype.kind == "O"):
+        rows = rows[:-1]
+    if not len(rows):
         raise _no_rows(source)
-    return frame
+    if len(rows) < len(frame):
+        columns = {name: cells[rows] for name, cells in columns.items()}
+    return columns, rows + lines_before + 1
 
 
-def _ends_in_summary(cells: pd.Series) -> bool:
-    return bool(_SUMMARY_LABEL.fullmatch(clean_text(cells.iloc[-1])) and (cells == cells.iloc[-1]).sum() == 1)
+def _is_summary(cells: Cells, row: int) -> bool:
+    return bool(_SUMMARY_LABEL.fullmatch(clean_text(cells[row])) and (cells == cells[row]).sum() == 1)
 
 
 def _no_rows(source: str) -> RayprintError:

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,8 @@ from numpy.typing import NDArray
 
 from rayprint.errors import RayprintError
 
+Cells: TypeAlias = NDArray[Any] | pd.api.extensions.ExtensionArray
+"""Numbers are always a NumPy array."""
 NO_VALUE = ("", "-", "--", "–", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None")
 FORMULA_START = r"'*[=+\-@\t\r]"
 """What makes a spreadsheet run a cell. Such text is written after an apostrophe, which reading removes."""
@@ -86,23 +89,36 @@ def has_decimal_commas(cells: Iterable[str], separator: str) -> bool:
     return separator == ";" or not all(map(_THOUSANDS.fullmatch, numbers))
 
 
+def named_columns(frame: pd.DataFrame, names: Sequence[str]) -> dict[str, Cells]:
+    """Those that have a name, as arrays, since each look into a frame costs as much as parsing a thousand cells."""
+    return {name: _cells(column) for name, (_, column) in zip(names, frame.items(), strict=True) if name}
+
+
+def _cells(column: pd.Series) -> Cells:
+    cells = column.values
+    if cells.dtype.kind in "iuf":
+        return cells if isinstance(cells, np.ndarray) else column.to_numpy(np.float64, na_value=np.nan)
+    return column.array
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The data rows of a file. Rows count from 0 in every method; messages give the file's own line numbers."""
 
     source: str
-    frame: pd.DataFrame
-    """Indexed by line number."""
+    columns: dict[str, Cells]
+    lines: NDArray[np.intp]
+    """Each row's number in the file."""
     separator: str = ""
     """Empty where the source is not text."""
     decimal: str = "."
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.lines)
 
     @property
     def names(self) -> list[str]:
-        return list(self.frame.columns)
+        return list(self.columns)
 
     def find(self, *aliases: str) -> str | None:
         """The column with the first of these names that the table has, ignoring case, spacing and punctuation.
@@ -119,7 +135,7 @@ class Table:
 
     def labels(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
         """Each row's index in the column's distinct texts, -1 if empty; and those texts, as they first appear."""
-        codes, cells = pd.factorize(self.frame[column])
+        codes, cells = pd.factorize(self.columns[column])
         texts = [clean_text(cell) for cell in cells.tolist()]
         # pandas writes a column of whole numbers this way once it has a gap.
         if all(re.fullmatch(r"\d+\.0", text) for text in texts):
@@ -134,9 +150,9 @@ class Table:
 
     def parse_numbers(self, column: str) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """The column's numbers, NaN where there is none; and the rows that hold something else."""
-        cells = self.frame[column]
+        cells = self.columns[column]
         if cells.dtype.kind in "iuf":
-            return cells.to_numpy(np.float64), np.empty(0, np.intp)
+            return np.asarray(cells, np.float64), np.empty(0, np.intp)
         codes, texts = self.labels(column)
         texts = [unicodedata.normalize("NFKC", text).replace("−", "-") for text in texts]
         texts = [text.removesuffix("dBm").rstrip() for text in texts]
@@ -152,7 +168,7 @@ class Table:
         if not allow_infinite and not len(wrong):
             wrong = np.flatnonzero(np.isinf(values))
         if len(wrong):
-            cell = clean_text(self.frame[column].iloc[wrong[0]])[:60]
+            cell = clean_text(self.columns[column][wrong[0]])[:60]
             example = f"-1234{self.decimal}5"
             remedy = f"Write it like {example}, with no unit or thousands separator, or leave the cell empty."
             raise self.error(f"{cell!r} is not a plain number. {remedy}", row=wrong[0], column=column)
@@ -168,7 +184,7 @@ class Table:
     def error(self, message: str, *, row: int | np.integer | None = None, column: str | None = None) -> RayprintError:
         place = [self.source]
         if row is not None:
-            place.append(f"{'line' if self.separator else 'row'} {self.frame.index[row]}")
+            place.append(f"{'line' if self.separator else 'row'} {self.lines[row]}")
         if column is not None:
             place.append(f"column '{column}'")
         return RayprintError(f"{', '.join(place)}: {message}")

@@ -9,11 +9,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rayprint.errors import RayprintError, import_extra
 from rayprint.tables.layout import HEAD_ROWS, Header, find_header
-from rayprint.tables.table import Table, clean_text
+from rayprint.tables.table import Table, clean_text, named_columns
 
 Suits = Callable[[Table], bool]
 """Whether a sheet's first rows are of the table that is wanted."""
@@ -23,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def read_sheet(path: Path, suits: Suits | None) -> tuple[str, pd.DataFrame, Header]:
-    """The sheet's title, the rows under its header, indexed by their numbers, and that header."""
+    """The sheet's title, the rows under its header, and that header."""
     openpyxl = import_extra("openpyxl", "excel")
     with warnings.catch_warnings(action="ignore", category=UserWarning), path.open("rb") as file:
         sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
@@ -39,7 +40,6 @@ def read_sheet(path: Path, suits: Suits | None) -> tuple[str, pd.DataFrame, Head
             for row in rows[first + 1 : int(bottom) - header.rows]:
                 row[column] = rows[first][column]
     frame = pd.DataFrame(rows, columns=range(len(header.names)))
-    frame.index += header.rows + 1
     return sheet.title, frame, header
 
 
@@ -68,5 +68,5 @@ def _head_suits(head: list[list[str]], suits: Suits) -> bool:
     with suppress(RayprintError):
         header = find_header("", head)
         frame = pd.DataFrame(head[header.rows :], dtype=object).reindex(columns=range(len(header.names)))
-        return suits(Table("", frame.set_axis(header.names, axis=1).drop(columns="", errors="ignore")))
+        return suits(Table("", named_columns(frame, header.names), np.arange(len(frame))))
     return False

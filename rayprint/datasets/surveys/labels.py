@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from rayprint.datasets.grouping import group_numbers
 from rayprint.datasets.surveys.columns import ALIASES
 from rayprint.tables import Table, split_unit
 from rayprint.tables.table import SECONDS_PER_UNIT
@@ -111,11 +112,10 @@ def _uji_rooms(values: dict[str, NDArray[Any]], spaces: list[str]) -> tuple[NDAr
     """UJIIndoorLoc uses its space numbers again on each floor, and 0 for none."""
     space = values["room"]
     known = np.array([*(name != "0" for name in spaces), False])[space]
-    keys = [values.get(role, np.zeros_like(space))[known] for role in ("building", "floor")]
+    keys = [values.get(role, np.zeros_like(space))[known] for role in ("building", "floor")] + [space[known]]
     room = np.full(len(space), -1)
-    room[known], distinct = pd.factorize(
-        np.fromiter(zip(*(key.tolist() for key in (*keys, space[known])), strict=True), object)
-    )
+    room[known] = group_numbers(keys)
+    distinct = np.array(keys).T[np.unique(room[known], return_index=True)[1]]
     return room, [f"{building}-{floor}-{spaces[index]}" for building, floor, index in distinct]
 
 
@@ -128,10 +128,10 @@ def _walk_numbers(table: Table, column: str) -> NDArray[Any]:
 
 
 def _seconds(table: Table, column: str) -> NDArray[np.float64]:
-    cells = table.frame[column]
+    cells = table.columns[column]
     if cells.dtype.kind == "M":
-        return _since_1970(pd.to_datetime(cells, utc=True))
-    if cells.dtype.kind == "O" and any(_DATE_OR_CLOCK.search(str(cell)) for cell in cells.dropna().iloc[:5]):
+        return _since_1970(pd.to_datetime(pd.Series(cells), utc=True))
+    if cells.dtype.kind == "O" and any(_DATE_OR_CLOCK.search(str(cell)) for cell in cells[~pd.isna(cells)][:5]):
         return _parse_dates(table, column)
     values = table.numbers(column)
     if (unit := split_unit(column)[1]) in SECONDS_PER_UNIT:

@@ -20,9 +20,10 @@ from rayprint.datasets.surveys.columns import (
 )
 from rayprint.datasets.surveys.insite import power_files, read_p2m
 from rayprint.datasets.surveys.labels import read_labels
+from rayprint.datasets.surveys.long_tables import gather_scans
 from rayprint.datasets.surveys.names import Names, read_names
 from rayprint.datasets.surveys.npz import read_npz
-from rayprint.datasets.surveys.powers import gather_scans, has_powers, read_powers, transmitter_columns
+from rayprint.datasets.surveys.powers import has_powers, read_powers, transmitter_columns
 from rayprint.datasets.surveys.walks import as_walks, detect_walks, in_walk_order
 from rayprint.errors import RayprintError, suggest
 from rayprint.files import PathLike
