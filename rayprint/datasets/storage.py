@@ -25,6 +25,7 @@ HDF5_SUFFIXES = (".h5", ".hdf5")
 
 _UNITS = {"rss": "dBm", "position": "m", "time": "s"}
 _MAPPED_FROM_BYTES = 16_000_000
+_READ_ONLY_FROM_BYTES = 1_000_000_000
 
 
 def save_dataset(dataset: Dataset, path: PathLike) -> None:
@@ -129,4 +130,6 @@ def _read_array(array: h5py.Dataset) -> NDArray:
     offset = array.id.get_offset()
     if array.nbytes < _MAPPED_FROM_BYTES or offset is None or array.dtype.kind not in "if":
         return array[()]
-    return np.asarray(np.memmap(array.file.filename, array.dtype, "c", offset, array.shape))
+    # Linux refuses a writable copy that could not fit into memory, even if nothing is ever written.
+    mode: Any = "c" if array.nbytes < _READ_ONLY_FROM_BYTES else "r"
+    return np.asarray(np.memmap(array.file.filename, array.dtype, mode, offset, array.shape))

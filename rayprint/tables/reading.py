@@ -75,7 +75,8 @@ def _read_text(path: Path, text_keys: set[str]) -> Table:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     head, line_ends = [], []
     for row in reader:
-        head.append(list(map(str.strip, row)))
+        is_marked = separator == " " and row[:1] == ["#"]  # As numpy.savetxt writes a header.
+        head.append(list(map(str.strip, row[is_marked:])))
         line_ends.append(reader.line_num)
     header = find_header(str(path), head)
     cells = set(chain.from_iterable(head[header.rows :]))
@@ -209,7 +210,7 @@ def _from_frame(source: str, frame: pd.DataFrame) -> Table:
 def _data_rows(
     source: str, frame: pd.DataFrame, names: list[str], lines_before: int
 ) -> tuple[dict[str, Cells], NDArray[np.intp]]:
-    """The named columns and the line numbers, without the empty rows and a closing row of totals."""
+    """The named columns and the line numbers, without empty rows, repeats of the header and a row of totals."""
     columns, rows = named_columns(frame, names), np.arange(len(frame))
     empty = rows
     for cells in sorted(columns.values(), key=lambda cells: cells.dtype.kind == "O"):
@@ -218,6 +219,9 @@ def _data_rows(
         if not len(empty := empty[np.array(blank, bool)]):
             break
     rows = np.delete(rows, empty)
+    if columns and all(cells.dtype.kind == "O" for cells in columns.values()):  # As when files were joined.
+        headers = np.all([pd.Series(cells).isin([name]) for name, cells in columns.items()], axis=0)
+        rows = rows[~headers[rows]]
     if len(rows) and any(_is_summary(cells, rows[-1]) for cells in columns.values() if cells.dtype.kind == "O"):
         rows = rows[:-1]
     if not len(rows):

@@ -1,6 +1,10 @@
+import sys
+
+import h5py
 import numpy as np
 import pytest
 
+from rayprint import Dataset, Scans, open_dataset, save_dataset
 from rayprint.datasets.sources import load_data, load_scans
 from rayprint.errors import RayprintError
 
@@ -25,3 +29,15 @@ def test_the_wrong_kind_of_file(tmp_path, name, message):
     (tmp_path / name).write_text("frequency_ghz: 2.4")
     with pytest.raises(RayprintError, match=message):
         load_data(tmp_path / name)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a sparse file, and Linux's limit on private maps")
+def test_a_dataset_may_be_larger_than_memory(tmp_path):
+    count, names = 10**6, [f"ap{number}" for number in range(100_000)]
+    save_dataset(Dataset({"train": Scans.of(np.zeros((count, 0)), ())}), path := tmp_path / "data.h5")
+    with h5py.File(path, "r+") as file:
+        del file["splits/train/rss"], file["splits/train/transmitters"]
+        file["splits/train/transmitters"] = names
+        file.create_dataset("splits/train/rss", (count, len(names)), "f4")[-1, -1] = -50
+    assert open_dataset(path)["train"].rss[-1, -1] == -50
+    path.unlink()

@@ -17,6 +17,8 @@ import rayprint
 from rayprint import Dataset, RayprintError
 from rayprint.localization.base import Estimates, Localizer
 from rayprint.localization.benchmark import runner
+from rayprint.localization.benchmark.runner import labelled_methods
+from rayprint.localization.benchmark.sources import find_sources
 from rayprint.localization.benchmark.task import Task
 from rayprint.localization.limit import pool
 from tests.datasets.sites import map_of, open_floor
@@ -290,3 +292,11 @@ def test_an_input_in_the_output_folder_is_not_overwritten(tmp_path, cli):
     code, printed = cli("benchmark", tmp_path / "results.csv", "-o", tmp_path)
     assert code == 2
     assert "is also the input" in printed
+
+
+def test_a_setting_may_hold_commas_and_datasets_may_come_from_a_glob(tmp_path):
+    network = "sklearn.neural_network:MLPRegressor:hidden_layer_sizes=(8,4)"
+    assert list(labelled_methods(f"knn,{network},svm")) == ["knn", network, "svm"]
+    for name in "ab":
+        (tmp_path / f"{name}.h5").touch()
+    assert len(find_sources(tmp_path.glob("*.h5")).by_name) == 2

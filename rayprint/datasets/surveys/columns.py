@@ -17,9 +17,9 @@ def _axis(letter: str) -> tuple[str, ...]:
 
 # Where a table has several names for one thing, the first is used.
 ALIASES = {
-    "x": (*_axis("x"), "ecoord", "easting", "longitude", "lon", "long", "lng"),
-    "y": (*_axis("y"), "ncoord", "northing", "latitude", "lat"),
-    "z": (*_axis("z"), "height"),
+    "x": (*_axis("x"), "px", "ecoord", "easting", "longitude", "lon", "long", "lng"),
+    "y": (*_axis("y"), "py", "ncoord", "northing", "latitude", "lat"),
+    "z": (*_axis("z"), "pz", "height"),
     "floor": with_ids("floor", "storey", "story", "level"),
     "building": with_ids("building"),
     "room": (*with_ids("room", "space", "zone"), "area", "location", "label"),
@@ -34,7 +34,7 @@ ALIASES = {
         *("pci", "address", "ssid"),
     ),
     "reading": (
-        *("rss", "rssi", "ss rsrp", "rsrp", "rx power", "received power", "mean power", "mean rssi", "rssi mean"),
+        *("ss rsrp", "rsrp", "rss", "rssi", "rx power", "received power", "mean power", "mean rssi", "rssi mean"),
         *("signal strength", "signal level", "signal", "power", "dbm", "value", "level"),
     ),
 }
@@ -59,14 +59,15 @@ _SUMMARIES = frozenset(("mean", "avg", "average", "median", "best", "strongest",
 _POWERS = frozenset(("rss", "rssi", "rsrp", "power", "signal", "dbm", "db"))
 _QUALIFIERS = {"floor", "field", "level", "raw", "value", "linear", "uncalibrated", "deg", "rad", "ut", "μt", "pos"}
 _TRANSMITTER_WORDS = {"ap", "wap", "mac", "tx", "beacon", "ibeacon", "anchor", "gnb", "pci", "ble", "wifi", "cell"}
-_MAC_ADDRESS = re.compile(r"(?i)(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}|\b[0-9a-f]{12}\b")
+MAC_ADDRESS = re.compile(r"(?i)(?:[0-9a-f]{2}[:-]){5}[0-9a-f]{2}|\b[0-9a-f]{12}\b")
+_READING_WORD, _IDENTITY_WORD = re.compile("(?i)rssi?|rsrp"), re.compile("(?i)b?ssid|mac|pci")
 _NUMBERED = re.compile(rf"(?i)(?:{'|'.join(_TRANSMITTER_WORDS)})[ _-]?\d+")
 
 STRONGEST_DBM = 40.0
 WEAKEST_DBM = -200.0
 """This and anything lower means not heard, as do UJIIndoorLoc's 100, Bluetooth's 127 and Android's largest integer."""
 _NOT_HEARD_CODES = (100, 127, 2**31 - 1)
-_FILL_VALUES_DBM = (-100, -105, -110, -120, -130, -140, -150, -157)
+_FILL_VALUES_DBM = (-99, -100, -105, -110, -120, -127, -128, -130, -140, -150, -157)
 
 
 def named_as_transmitter(column: str) -> bool | None:
@@ -75,7 +76,7 @@ def named_as_transmitter(column: str) -> bool | None:
         return True
     if _NUMBERED.fullmatch(column):
         return True
-    name, addresses = _MAC_ADDRESS.subn(" ", column)
+    name, addresses = MAC_ADDRESS.subn(" ", column)
     words = {word for word in _words(name) if not word.isdigit()}
     key, unit = split_unit(column)
     numbered = bool(addresses or re.search(r"\d", name))
@@ -86,6 +87,16 @@ def named_as_transmitter(column: str) -> bool | None:
     if addresses or unit == "dbm" or words & {"rss", "rssi", "rsrp"}:
         return True
     return True if numbered and words and words <= _TRANSMITTER_WORDS else None
+
+
+def slot_columns(columns: list[str]) -> list[str]:
+    """Those that may say whose reading another holds, as bssid1 does for rssi1, and n1_pci for n1_rsrp."""
+    slots = {_READING_WORD.sub("*", name) for name in columns if _READING_WORD.search(name) and re.search(r"\d", name)}
+    return [column for column in columns if slots and _IDENTITY_WORD.sub("*", column) in slots]
+
+
+def is_bare_reading(column: str) -> bool:
+    return split_unit(column)[0] in _KEYS["reading"]
 
 
 def owner_words(column: str) -> tuple[str, ...]:
@@ -121,9 +132,11 @@ def is_code(values: NDArray[np.floating]) -> NDArray[np.bool_]:
 
 
 def guess_fill_value(rss: NDArray[np.float32]) -> float | None:
-    """The possible power that a table uses for not heard: 0 or a round floor, standing apart from the readings."""
-    if (zeros := np.count_nonzero(rss == 0)) and zeros > np.count_nonzero(rss > -15) - zeros:
-        return 0.0
+    """The possible power that a table uses for not heard: 0, -1 or a round floor, apart from the readings."""
+    strong = rss[rss > -15]
+    for code in (0.0, -1.0):
+        if 2 * np.count_nonzero(strong == code) > len(strong):
+            return code
     if not rss.size or np.isnan(rss).any():  # A table with gaps may hold readings clipped at a round floor.
         return None
     if (lowest := float(rss.min())) in _FILL_VALUES_DBM:

@@ -2,24 +2,19 @@
 
 import logging
 import re
-import warnings
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from rayprint.datasets.grouping import group_numbers
 from rayprint.datasets.surveys.columns import ALIASES
+from rayprint.datasets.surveys.times import read_seconds
 from rayprint.tables import Table, split_unit
-from rayprint.tables.table import SECONDS_PER_UNIT
 
 MAX_COORDINATE_M = 1e8
 _MAX_LABEL = np.iinfo(np.int16).max
-_SECONDS_PER_DAY = 86_400
-_SPREADSHEET_DAY_OF_1970 = 25_569
-_DATE_OR_CLOCK = re.compile(r"\d[-/.]\w+[-/.]\d|\d:\d|[a-zA-Z]{3}.*\d{4}")
 _log = logging.getLogger(__name__)
 
 
@@ -50,7 +45,7 @@ def read_labels(table: Table, taken: Collection[str], *, in_metres: bool = False
     if "trajectory" in found:
         values["trajectory"] = _walk_numbers(table, found["trajectory"])
     if "time" in found:
-        values["time"] = _seconds(table, found["time"])
+        values["time"] = read_seconds(table, found["time"])
     return Labels(_position(table, found, in_metres), values, names)
 
 
@@ -125,43 +120,3 @@ def _walk_numbers(table: Table, column: str) -> NDArray[Any]:
     if len(wrong) or (values != np.round(values)).any() or np.abs(values).max() >= 2**31:
         return table.labels(column)[0]
     return values.clip(-1).astype(np.int32)
-
-
-def _seconds(table: Table, column: str) -> NDArray[np.float64]:
-    cells = table.columns[column]
-    if cells.dtype.kind == "M":
-        return _since_1970(pd.to_datetime(pd.Series(cells), utc=True))
-    if cells.dtype.kind == "O" and any(_DATE_OR_CLOCK.search(str(cell)) for cell in cells[~pd.isna(cells)][:5]):
-        return _parse_dates(table, column)
-    values = table.numbers(column)
-    if (unit := split_unit(column)[1]) in SECONDS_PER_UNIT:
-        return values * SECONDS_PER_UNIT[unit]
-    largest = np.fmax.reduce(np.abs(values), initial=0)
-    if 30_000 < largest < 70_000 and len(steps := np.diff(np.unique(values[values > 0]))) and np.median(steps) < 0.005:
-        return np.round((values - _SPREADSHEET_DAY_OF_1970) * _SECONDS_PER_DAY, 3)
-    # Counted from 1970, the size of a time shows its unit.
-    return values / next((per_s for per_s in (1e9, 1e6, 1e3) if largest > 1e8 * per_s), 1)
-
-
-def _parse_dates(table: Table, column: str) -> NDArray[np.float64]:
-    codes, texts = table.labels(column)
-    written = pd.Series(texts, dtype=object)
-    if re.fullmatch(r"\d\d?:\d\d(:[\d.]+)?( ?[AP]M)?", texts[0] if texts else ""):
-        written = "1970-01-01 " + written
-    options: list[dict[str, Any]] = [{"format": "ISO8601"}]
-    if not pd.to_datetime(written[:1], format="ISO8601", utc=True, errors="coerce").notna().all():
-        options = [{"dayfirst": True}] if re.match(r"\d\d?\.", texts[0]) else [{"dayfirst": False}, {"dayfirst": True}]
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        readings = [_since_1970(pd.to_datetime(written, utc=True, errors="coerce", **option)) for option in options]
-    best, *others = sorted(readings, key=lambda seconds: np.isnan(seconds).sum())
-    wrong, problem = np.isnan(best), "is not a time"
-    if not wrong.any() and others and not np.isnan(others[0]).any():
-        wrong, problem = best != others[0], "could have the day or the month first"
-    if wrong.any():
-        message = f"{texts[wrong.argmax()][:60]!r} {problem}. Write times like 2024-01-31 14:05:00, or as seconds."
-        raise table.error(message, row=np.argmax(codes == wrong.argmax()), column=column)
-    return np.append(best, np.nan)[codes]
-
-
-def _since_1970(times: pd.Series) -> NDArray[np.float64]:
-    return (times - pd.Timestamp(0, unit="s", tz="UTC")).dt.total_seconds().to_numpy()

@@ -1,5 +1,6 @@
 """A table with a row per reading, gathered into scans."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,16 +11,20 @@ from rayprint.datasets.grouping import group_numbers
 from rayprint.datasets.surveys import columns
 from rayprint.datasets.surveys.labels import Labels
 from rayprint.datasets.surveys.powers import MAX_READINGS
-from rayprint.tables import Table
+from rayprint.tables import Table, split_unit
 
 _PACKET_WINDOW_S = 1.0
+_PARTS_OF_A_NAME = {
+    "ssid": ("channel", "frequency", "freq"),
+    "pci": ("arfcn", "nr arfcn", "earfcn", "band", "frequency", "freq", "ssb index", "beam", "beam index"),
+}
 
 
 def gather_scans(
     table: Table, labels: Labels, transmitter_column: str, rss: NDArray[np.float32]
 ) -> tuple[NDArray[np.float32], list[str], NDArray[np.intp]]:
     """From a row per reading: the (scans, transmitters) powers, the transmitters, and each scan's first row."""
-    transmitter, names = table.labels(transmitter_column)
+    transmitter, names = _transmitters(table, transmitter_column)
     if len(unnamed := np.flatnonzero((transmitter < 0) & ~np.isnan(rss))) or not names:
         row = unnamed[0] if len(unnamed) else 0
         raise table.error("This reading has no transmitter. Name it.", row=row, column=transmitter_column)
@@ -39,6 +44,24 @@ def gather_scans(
         means = pd.Series(values).groupby(cells).mean()
         powers.ravel()[means.index] = means
     return powers, names, first_rows
+
+
+def _transmitters(table: Table, column: str) -> tuple[NDArray[np.intp], list[str]]:
+    """As `Table.labels`, with one name for each MAC address, however the phones spelt it."""
+    numbers, names = table.labels(column)
+    keys = [re.sub("[:-]", "", name).lower() if columns.MAC_ADDRESS.fullmatch(name) else name for name in names]
+    merged = pd.factorize(np.array(keys, object))[0]
+    numbers, names = np.append(merged, -1)[numbers], [names[n] for n in np.unique(merged, return_index=True)[1]]
+    # Many access points share a network's name, and the cells of several bands, or a cell's beams, share a PCI.
+    for other in filter(None, map(table.find, _PARTS_OF_A_NAME.get(split_unit(column)[0], ()))):
+        part = table.labels(other)[0]
+        known = (numbers >= 0) & (part >= 0)
+        if len(np.unique(numbers[known] * len(table) + part[known])) > len(np.unique(numbers[known])):
+            remedy = "Add a column 'transmitter' that joins the two, or keep the rows of one."
+            raise table.error(
+                f"One name here stands for several signals, which differ in '{other}'. {remedy}", column=column
+            )
+    return numbers, names
 
 
 def _scan_numbers(table: Table, labels: Labels, transmitter: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -44,6 +44,8 @@ def transmitter_columns(table: Table, wanted: Sequence[str] | None) -> list[str]
             f"No column holds received powers. The columns are {', '.join(map(repr, table.names[:12]))}. Give a column "
             "of dBm (such as -67) for each transmitter, or the columns 'transmitter' and 'rssi' with a row per reading."
         )
+    if len(found) == 1 and columns.is_bare_reading(found[0]):
+        _check_one_transmitter(table, found[0], [name for name in undecided if name not in found])
     if twice := [name for name, count in Counter(map(columns.transmitter_name, found)).items() if count > 1]:
         raise table.error(f"Two columns are the transmitter '{twice[0]}'. Remove or rename one.")
     return found
@@ -52,6 +54,17 @@ def transmitter_columns(table: Table, wanted: Sequence[str] | None) -> list[str]
 def has_powers(table: Table) -> bool:
     """Whether any column could hold received powers."""
     return any(columns.named_as_transmitter(name) is not False and _holds_powers(table, name) for name in table.names)
+
+
+def _check_one_transmitter(table: Table, reading: str, unknown: list[str]) -> None:
+    """A lone 'rssi' beside a column that takes turns, such as 'minor', is a row per reading under an unknown name."""
+    for column in filter(None, (table.find(*columns.ALIASES["device"]), *unknown)):
+        if 1 < len(table.labels(column)[1]) < len(table):
+            raise table.error(
+                f"If this column says whose reading each row holds, name it 'transmitter'. "
+                f"If all are of one transmitter, rename '{reading}' to '{columns.MARKER}NAME'.",
+                column=column,
+            )
 
 
 def _check_left_out(table: Table, by_name: list[str], found: list[str]) -> None:

@@ -16,6 +16,7 @@ from rayprint.datasets.surveys.columns import (
     TEXT_COLUMNS,
     TIDY_COLUMNS,
     looks_like_powers,
+    slot_columns,
     transmitter_name,
 )
 from rayprint.datasets.surveys.insite import power_files, read_p2m
@@ -88,6 +89,10 @@ def _paths(source: PathLike | Sequence[PathLike]) -> list[Path]:
 
 def _read_scans(table: Table, wanted: Sequence[str] | None, not_heard: float | None, exported: Names | None) -> Scans:
     rows: Any = slice(None)
+    for column in slot_columns(table.names):
+        if len(table.labels(column)[1]) > 1:
+            remedy = "Give each reading a row of its own, under 'transmitter' and 'rssi'."
+            raise table.error(f"This names another transmitter from row to row. {remedy}", column=column)
     if long_columns := _long_columns(table):
         labels = read_labels(table, long_columns)
         readings = read_powers(table, long_columns[1:], not_heard, exported=table.names == TIDY_COLUMNS)[:, 0]

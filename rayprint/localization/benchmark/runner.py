@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -17,7 +18,7 @@ from rayprint.progress import Progress, quiet
 from rayprint.scenes.schema import Scene
 
 Methods = Mapping[str, MethodSpec] | Iterable[MethodSpec] | MethodSpec
-"""Methods by label, a list of them, one, or names between commas."""
+"""Methods by label, a list of them, one, or names between commas. A setting may hold commas in brackets."""
 
 MAX_SEEDS = 1000
 _USUAL_WINDOW = 4
@@ -26,7 +27,7 @@ _USUAL_WINDOW = 4
 def labelled_methods(methods: Methods | None) -> dict[str, MethodSpec]:
     """Each method under a label of its own. A wrong name or setting is refused here, before any work."""
     if isinstance(methods, str):
-        methods = [name.strip() for name in methods.split(",") if name.strip()]
+        methods = [name.strip() for name in re.split(r",(?![^(\[]*[)\]])", methods) if name.strip()]
     if isinstance(methods, Mapping):
         labelled = {str(label): spec for label, spec in methods.items()}
     else:

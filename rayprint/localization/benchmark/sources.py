@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ def find_sources(data: Data) -> Sources:
     if isinstance(data, Mapping) and not isinstance(data, Dataset):
         given = [(str(name), source) for name, source in data.items()]
     else:
-        given = [(_name(source), source) for source in (data if isinstance(data, list | tuple) else [data])]
+        given = [(_name(source), source) for source in (data if isinstance(data, list | tuple | Iterator) else [data])]
     found, left_out = [], {}
     for name, source in given:
         if (index := _corpus_index(source)) is None:
