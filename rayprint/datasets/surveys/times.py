@@ -25,6 +25,8 @@ def read_seconds(table: Table, column: str) -> NDArray[np.float64]:
     cells = table.columns[column]
     if cells.dtype.kind == "M":
         return _since_1970(pd.to_datetime(pd.Series(cells), utc=True))
+    if cells.dtype.kind == "m":
+        return pd.Series(cells).dt.total_seconds().to_numpy()
     if cells.dtype.kind == "O" and any(_DATE_OR_CLOCK.search(str(cell)) for cell in cells[~pd.isna(cells)][:5]):
         return _parse_dates(table, column)
     values = table.numbers(column)

@@ -105,6 +105,8 @@ def _check(name: str, splits: dict[str, Scans], window: int) -> None:
         raise RayprintError(f"{name}: No test scan has a position to score against. Give data with x and y columns.")
     if not len(scored_rows(test, window)):
         raise RayprintError(f"{name}: No test walk has {window} scans. Lower sampling.window, or lengthen the walks.")
+    if np.isnan(test.rss).all():
+        raise RayprintError(f"{name}: No test scan hears any transmitter. Check the readings, powers and faults.")
     if np.isnan(test.with_transmitters(train.transmitters).rss).all():
         raise RayprintError(
             f"{name}: The test scans hear none of the training transmitters. They have "

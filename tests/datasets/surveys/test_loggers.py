@@ -1,10 +1,11 @@
 """Tables as loggers and scripts write them."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from rayprint import RayprintError
+from rayprint import RayprintError, read_survey
 
 NAN = np.nan
 
@@ -63,3 +64,8 @@ def test_several_transmitters_never_pass_for_one(read, text, message):
 
 def test_a_log_of_one_transmitter(read):
     assert read("id,x,y,heading,rssi|1,1,2,90,-50|2,1,2,90,-60|3,2,2,0,-51").transmitters == ("rssi",)
+
+
+def test_elapsed_times_in_a_data_frame():
+    frame = pd.DataFrame({"time": pd.to_timedelta([1500, 2000], "ms"), "ap1": pd.array([-50, None], "Int64")})
+    assert_array_equal([(scans := read_survey(frame)).time, scans.rss[:, 0]], [[1.5, 2], [-50, NAN]])
