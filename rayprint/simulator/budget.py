@@ -13,7 +13,7 @@ _LEAST_RAYS_AT_1_DB = 32_768
 _MOST_OVER_LEAST = 16
 """Links that only rare paths reach could take hours. They keep their larger standard error instead."""
 _PILOT_RAYS = 1024
-_GROWTH = 6
+_GROWTH = 4
 
 Rays = NDArray[np.int64]
 

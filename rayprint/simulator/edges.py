@@ -42,8 +42,8 @@ class Wedge:
     own_side: mi.UInt32
     far_side: mi.UInt32
 
-    def sample(self, lighting: Ray) -> tuple[Ray, mi.Float]:
-        """The ray to the edge itself that one from `Edges.lit_by` stands for, and 1 / the strip's width there."""
+    def sample(self, lighting: Ray) -> Ray:
+        """The ray to the edge itself that one from `Edges.lit_by` stands for, with the power on a metre's width."""
         along = self._along(lighting)
         widest_m = _strip_m(dr.abs(dr.dot(lighting.direction, self.normal)))
         # The strip narrows where the triangle's other sides cut into it.
@@ -54,8 +54,11 @@ class Wedge:
         point = self.start + self.span * dr.clip(along, 0.002, 0.998)
         # It is aimed again from its image source, or the shadow's boundary would move by the strip's width.
         reach = lighting.direction * lighting.path_m - self.inward * (lighting.origin.y * self.height_m)
-        ray = Ray(point, dr.normalize(reach), lighting.field, dr.norm(reach), lighting.luck)
-        return ray, dr.select((along > 0) & (along < 1), dr.rcp(width_m), 0)
+        direction = dr.normalize(reach)
+        # Where both faces are lit, each of their strips supplies its share of the samples.
+        facing = dr.abs(dr.dot(direction, self.normal)) + dr.maximum(-dr.dot(direction, self.far_normal()), 0)
+        per_metre = dr.select((along > 0) & (along < 1), dr.rcp(width_m * dr.maximum(facing, 0.03)), 0)
+        return Ray(point, direction, lighting.field.scaled(dr.sqrt(per_metre)), dr.norm(reach), lighting.luck)
 
     def is_reached(self, world: World, lighting: Ray, active: mi.Bool) -> mi.Bool:
         """Whether the way is free from where the ray landed to the edge, and round it.
@@ -73,6 +76,9 @@ class Wedge:
         """The unit vector at this angle round the edge."""
         sine, cosine = dr.sincos(angle)
         return self.inward * cosine + self.normal * sine
+
+    def far_normal(self) -> mi.Vector3f:
+        return -self.towards(self.open_angle + dr.pi / 2)
 
     def _along(self, lighting: Ray) -> mi.Float:
         return lighting.origin.z + lighting.origin.y * self.apex_along

@@ -28,6 +28,7 @@ from rayprint.simulator.transport import Medium
 _FIRST_GUESS = 0.01
 """Share of the free-space gain that the first round expects of reflections."""
 _USUAL_POWER_RANGE_DB = 10
+_USUAL_RANGE_M = 10
 _RAYS_TO_RULE_OUT = 5
 """A volume that no ray reached has no echo, if this many would have crossed it in free space."""
 
@@ -117,12 +118,14 @@ class _Group:
         """Trace these rays and update the estimate. Yields how many are done."""
         size_m3, blur = self._volumes.cells.size_m3.astype(np.float32)[:, None], self._volumes.smoother.blur
         scale = self._direct_nearby + self._multipath + self._negligible
+        # Rays thin out with the square of the range. The roulette makes up for half of that, so far links get more.
+        thinning_m2 = np.sqrt(self._range_m2) * _USUAL_RANGE_M
         medium = Medium(
             world=self._world,
             lattice=self._volumes.lattice,
             receiver=self._receiver,
             worth=floats(1 / (scale * size_m3).T),
-            urgency=floats((rays / (4 * np.pi * self._record.roulette_below) / (scale * self._range_m2)).T),
+            urgency=floats((rays / (4 * np.pi * self._record.roulette_below) / (scale * thinning_m2)).T),
             clutter_per_m=opaque(mi.Float(self._stage.clutter_per_m)),
         )
         shares, shifts = self._record.shares(), [generator.integers(2**32, size=3) for generator in self._generators]

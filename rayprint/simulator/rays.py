@@ -73,6 +73,11 @@ def roulette(ray: Ray, odds: mi.Float) -> tuple[Ray, mi.Bool]:
     return survivor, luck < odds
 
 
+def reach(ray: Ray) -> mi.Float:
+    """Level rays reach farthest, and so feed the faint places where the error is. About 1 for most directions."""
+    return 0.25 / (dr.abs(ray.direction.z) + 0.08)
+
+
 def band_edge(band: mi.Float) -> mi.Float:
     """Sine of the elevation at which a band starts. Bands are narrower near the horizon, where rays travel farthest."""
     evenly = band * (2 / BANDS) - 1

@@ -6,8 +6,8 @@ from scipy import ndimage
 
 from rayprint.simulator.rays import BANDS, BEAMS, SECTORS
 
-_BLUR_BEAMS = 1.5
-_ROULETTE_RANGE = 0.004, 0.2
+_BLUR_BEAMS = 1.2
+_ROULETTE_RANGE = 0.002, 0.2
 _SEGMENTS_A_RAY = 60
 """Where thin walls make rays branch more than this, more rays with harsher roulette do as well."""
 _EVEN_SHARE = 0.25
@@ -35,8 +35,9 @@ class BeamRecord:
 
     def shares(self) -> NDArray[np.float64]:
         """(sources, BEAMS). Rays in proportion to √(variance / cost) leave the least variance for their time."""
-        per_ray = np.stack([self._variance, self._segments]) / np.maximum(self._rays, 1e-9)
-        grid = per_ray.reshape(2, -1, BANDS, SECTORS)
-        variance, cost = ndimage.gaussian_filter(grid, _BLUR_BEAMS, mode=("nearest", "wrap"), truncate=2.5, axes=(2, 3))
-        need = np.sqrt(variance / (cost + 0.1)).reshape(-1, BEAMS) + 1e-30
+        variance, segments = np.stack([self._variance, self._segments]) / np.maximum(self._rays, 1e-9)
+        # Blurring the root, not the variance, keeps one lucky ray from drawing all the others to its neighbourhood.
+        grid = np.stack([np.sqrt(variance), segments]).reshape(2, -1, BANDS, SECTORS)
+        spread, cost = ndimage.gaussian_filter(grid, _BLUR_BEAMS, mode=("nearest", "wrap"), truncate=2.5, axes=(2, 3))
+        need = (spread / np.sqrt(cost + 0.1)).reshape(-1, BEAMS) + 1e-30
         return need / need.sum(axis=1, keepdims=True) * (1 - _EVEN_SHARE) + _EVEN_SHARE / BEAMS

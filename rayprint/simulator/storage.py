@@ -100,6 +100,8 @@ def open_file(path: PathLike) -> Iterator[h5py.File]:
             yield file
     except RayprintError:
         raise
+    except BlockingIOError as error:
+        raise RayprintError(f"{path} is open for writing in another program. Close it there.") from error
     except (OSError, KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise RayprintError(f"{path} is damaged or incomplete ({error}). Copy or make it again.") from error
 

@@ -36,9 +36,9 @@ class Lattice:
     voxel_codes: mi.UInt32
     nearest_volume: mi.UInt32
     bottoms_m: mi.Float
-    by_height: mi.Float
+    by_height: mi.UInt32
     """A row a Z_STEP_M: the layers that end below it, those that start at or below it, and the layer that it serves."""
-    last_height: mi.Float
+    last_height: mi.UInt32
 
     @staticmethod
     def of(cells: Cells, floors_m: Sequence[float]) -> "Lattice":
@@ -62,13 +62,13 @@ class Lattice:
             voxel_codes=integers(cells.voxel_codes),
             nearest_volume=integers(cells.nearest_volumes()),
             bottoms_m=floats(cells.bottoms_m),
-            by_height=floats(np.column_stack([ended, started, served, served])),
-            last_height=opaque(mi.Float(len(heights_m) - 1)),
+            by_height=integers(np.column_stack([ended, started, served, served])),
+            last_height=opaque(mi.UInt32(len(heights_m) - 1)),
         )
 
-    def at_height(self, z_m: mi.Float, column: int, active: mi.Bool) -> mi.UInt32:
-        step = mi.UInt32(dr.clip((z_m - self.low.z) / Z_STEP_M, 0, self.last_height))
-        return mi.UInt32(dr.gather(mi.Float, self.by_height, 4 * step + column, active))
+    def at_height(self, z_m: mi.Float, column: int) -> mi.UInt32:
+        step = dr.minimum(mi.UInt32(mi.Int32(dr.clip((z_m - self.low.z) / Z_STEP_M, 0, 1e9))), self.last_height)
+        return dr.gather(mi.UInt32, self.by_height, 4 * step + column)
 
     def cell(self, layer: mi.UInt32, x_cells: mi.Float, y_cells: mi.Float) -> mi.UInt32:
         column = dr.minimum(mi.UInt32(mi.Int32(dr.maximum(x_cells, 0))), self.columns - 1)
@@ -87,10 +87,10 @@ class Lattice:
         code = dr.gather(mi.UInt32, self.codes, self.cell(layer, x_cells, y_cells))
         return dr.if_stmt((code,), code >= CUT, within_cut, lambda whole: whole)
 
-    def link_near(self, source: mi.UInt32, point: mi.Vector3f, active: mi.Bool) -> mi.UInt32:
+    def link_near(self, source: mi.UInt32, point: mi.Vector3f) -> mi.UInt32:
         place = (point - self.low) / CELL_M
-        cell = self.cell(self.at_height(point.z, 2, active), place.x, place.y)
-        return source * self.volumes + dr.gather(mi.UInt32, self.nearest_volume, cell, active)
+        cell = self.cell(self.at_height(point.z, 2), place.x, place.y)
+        return source * self.volumes + dr.gather(mi.UInt32, self.nearest_volume, cell)
 
 
 @dataclass
@@ -122,8 +122,8 @@ def score(lattice: Lattice, track: Track, worth: mi.Float, sums: mi.Float64, act
     leave_m = dr.minimum(dr.min(dr.maximum(to_low, to_high)), track.length_m)
     active = active & (enter_m < leave_m)
     first_z, last_z = (track.origin.z + track.direction.z * along_m for along_m in (enter_m, leave_m))
-    layer = lattice.at_height(dr.minimum(first_z, last_z), 0, active)
-    end_layer = lattice.at_height(dr.maximum(first_z, last_z), 1, active)
+    layer = lattice.at_height(dr.minimum(first_z, last_z), 0)
+    end_layer = dr.select(active, lattice.at_height(dr.maximum(first_z, last_z), 1), 0)
     start, slope = (track.origin - lattice.low) / CELL_M, track.direction / CELL_M
     first_link = track.source * lattice.volumes - 1
     variance = dr.zeros_like(enter_m)

@@ -1,21 +1,20 @@
 """One round of rays: launching, tracing, diffracting and tracing again, in batches that bound the memory."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rayprint.simulator.antennas import Sources
-from rayprint.simulator.backend import dr, mi, opaque
-from rayprint.simulator.diffraction import FAN, diffracted
+from rayprint.simulator.backend import dr, integers, mi, opaque
+from rayprint.simulator.diffraction import Fan, diffracted
 from rayprint.simulator.edges import Edges
 from rayprint.simulator.rays import BEAMS, MOST_SOURCES, RECORD, Launch, Root
 from rayprint.simulator.tally import SUMS
-from rayprint.simulator.transport import INDIRECT_ODDS, Medium, Queue, Sums, follow, lane_count, prune
+from rayprint.simulator.transport import Medium, Queue, Sums, follow, lane_count, prune
 
 _BATCH = 2**18
-_LIT_BATCH = 2**17
 
 RoundSums = tuple[NDArray[np.float64], NDArray[np.float64]]
 """For links (sources, volumes, SUMS), and for beams (sources, BEAMS, 2)."""
@@ -40,12 +39,11 @@ class Tracer:
         sums = np.zeros((len(rays), self.volumes, SUMS)), np.zeros((len(rays), BEAMS, 2))
         for first in range(0, int(rays.sum()), _BATCH):
             count = min(_BATCH, int(rays.sum()) - first)
-            roots, row = _queue(count, filled=True), dr.arange(mi.UInt32, max(count, 2))
-            number = dr.minimum(row, roots.count - 1) + opaque(mi.UInt32(first))
-            launch.roots(self.sources, number).store(roots.table, row)
+            roots, row = _queue(count, filled=True), _numbers(count)
+            launch.roots(self.sources, row + opaque(mi.UInt32(first))).store(roots.table, row)
             lit = self._follow(medium, roots, sums, self.edges, lit_capacity=4 * _BATCH if self.edges else 1)
-            for first_lit in range(0, lit.count[0], _LIT_BATCH):
-                self._follow(medium, self._fan_out(medium, lit, first_lit), sums, None, lit_capacity=1)
+            for blades in self._fan_out(medium, lit):
+                self._follow(medium, blades, sums, None, lit_capacity=1)
             yield first + count
         return sums
 
@@ -61,18 +59,40 @@ class Tracer:
             total += np.asarray(part)[: total.size].reshape(total.shape)
         return lit
 
-    def _fan_out(self, medium: Medium, lit: Queue, first: int) -> Queue:
+    def _fan(self, medium: Medium, lighting: Root) -> Fan:
         assert self.edges
-        count = min(_LIT_BATCH, lit.count[0] - first) * FAN
-        number, roots = dr.arange(mi.UInt32, count), _queue(count)
-        lighting = Root.load(lit.table, number // FAN + opaque(mi.UInt32(first)))
         wedge = self.edges.wedge(mi.UInt32(lighting.ray.origin.x))
-        root = diffracted(wedge, medium.world.walls, lighting, number % FAN, opaque(mi.Float(self.wavenumber)))
-        ahead = root.ray.origin + root.ray.direction
-        urgency = medium.urgency_at(root.beam // BEAMS, ahead, root.ray.path_m, True)
-        root.ray, survives = prune(root.ray, urgency * INDIRECT_ODDS)
-        roots.push(root, wedge.is_reached(medium.world, lighting.ray, survives))
-        return roots
+        ray = wedge.sample(lighting.ray)
+        before, behind = (
+            medium.urgency_at(lighting.beam, ray.origin + ray.direction * step_m, ray.path_m) for step_m in (-0.5, 1)
+        )
+        return Fan.of(wedge, ray, opaque(mi.Float(self.wavenumber)), dr.maximum(before, behind))
+
+    def _fan_out(self, medium: Medium, lit: Queue) -> Iterator[Queue]:
+        """The rays that leave the lit edges, in batches."""
+        if not (count := lit.count[0]):
+            return
+        lighting = Root.load(lit.table, _numbers(count))
+        fan = self._fan(medium, lighting)
+        blades = fan.blades()
+        blades = np.array(dr.select(fan.wedge.is_reached(medium.world, lighting.ray, blades > 0), blades, 0))[:count]
+        rows = np.repeat(np.arange(count, dtype=np.uint32), blades)
+        pairs = np.column_stack([rows, np.arange(len(rows)) - (np.cumsum(blades) - blades)[rows]])
+        for first in range(0, len(rows), _BATCH):
+            batch = pairs[first : first + _BATCH]
+            row, blade = dr.gather(mi.Vector2u, integers(batch), _numbers(len(batch)))
+            lighting, roots = Root.load(lit.table, row), _queue(len(batch))
+            wavenumber = opaque(mi.Float(self.wavenumber))
+            root = diffracted(self._fan(medium, lighting), medium.world.walls, lighting.beam, blade, wavenumber)
+            urgency = medium.urgency_at(root.beam, root.ray.origin + root.ray.direction, root.ray.path_m)
+            root.ray, survives = prune(root.ray, urgency)
+            roots.push(root, survives & (dr.arange(mi.UInt32, dr.width(row)) < roots.capacity))
+            yield roots
+
+
+def _numbers(count: int) -> mi.UInt32:
+    """Dr.Jit compiles other code for a single lane, so the only number is then given twice."""
+    return dr.minimum(dr.arange(mi.UInt32, max(count, 2)), opaque(mi.UInt32(count - 1)))
 
 
 def _queue(capacity: int, *, filled: bool = False) -> Queue:

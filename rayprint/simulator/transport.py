@@ -1,11 +1,11 @@
 """The tracing kernel. Each ray branches into its reflection and its transmission, and roulette prunes the branches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rayprint.simulator.antennas import Receiver
 from rayprint.simulator.backend import ON_CPU, dr, mi
 from rayprint.simulator.edges import Edges
-from rayprint.simulator.rays import BEAMS, Ray, Root, roulette, scramble, unit
+from rayprint.simulator.rays import BEAMS, Ray, Root, reach, roulette, scramble, unit
 from rayprint.simulator.tally import Lattice, Track, add_row, score
 from rayprint.simulator.waves import Field, Incidence, across, mirror, wall_response
 from rayprint.simulator.world import CLEARANCE_M, Hit, World
@@ -15,8 +15,10 @@ _STACK_DEPTH = 32
 _LARGE_TREE = 1000
 """Segments after which a tree's roulette grows ever harsher. Shut in metal, it would branch for hours."""
 _LOOK_AHEAD_M = 0.4
-INDIRECT_ODDS = 0.4
+_INDIRECT_ODDS = 0.4
 """Diffuse and diffracted rays are many and spread widely, so fewer of them are followed."""
+_LUCK_SHIFT = 0.381966
+"""The golden section, whose multiples spread most evenly."""
 _CPU_BLOCK = 16_384
 """Lanes that Dr.Jit hands to one CPU thread."""
 _GPU_LANES = 2**18
@@ -36,15 +38,15 @@ class Medium:
     clutter_per_m: mi.Float
     """Power falls by exp(-this × distance) on top of all else."""
 
-    def urgency_at(self, source: mi.UInt32, point: mi.Vector3f, path_m: mi.Float, active: mi.Bool) -> mi.Float:
-        link = self.lattice.link_near(source, point, active)
-        return dr.gather(mi.Float, self.urgency, link, active) * dr.exp(-self.clutter_per_m * path_m)
+    def urgency_at(self, beam: mi.UInt32, point: mi.Vector3f, path_m: mi.Float) -> mi.Float:
+        """Any point will do, even one at infinity."""
+        link = self.lattice.link_near(beam // BEAMS, point)
+        return dr.gather(mi.Float, self.urgency, link) * dr.exp(-self.clutter_per_m * path_m)
 
 
 def prune(ray: Ray, urgency: mi.Float) -> tuple[Ray, mi.Bool]:
     """Roulette by a ray's power against that of the other rays where it is going."""
-    # Level rays reach farthest, and so feed the faint places where the error is.
-    return roulette(ray, ray.field.power() * urgency * 0.25 / (dr.abs(ray.direction.z) + 0.03))
+    return roulette(ray, ray.field.power() * urgency * reach(ray))
 
 
 @dataclass
@@ -114,23 +116,23 @@ def follow(
     """
     count = dr.width(lanes)
     taken = dr.opaque(mi.UInt32, 0)
-    stack = dr.alloc_local(_Branch, _STACK_DEPTH)
+    stack = dr.alloc_local(_Branch, _STACK_DEPTH + 1)
     branch, tree, depth = dr.zeros(_Branch, count), dr.zeros(_Tree, count), dr.zeros(mi.UInt32, count)
     alive, working = dr.zeros(mi.Bool, count), dr.ones(mi.Bool, count)
     while dr.hint(working, exclude=[medium, roots, sums, edges, lit, taken, scattering]):
-        if dr.hint(~alive & (depth == 0), exclude=[roots, sums, taken]):
+        # Every lane reads and writes the stack, needed or not. A CPU is slowed more by guessing which lanes do.
+        resumes = ~alive & (depth > 0)
+        depth -= dr.select(resumes, mi.UInt32(1), 0)
+        branch = dr.select(resumes, stack[depth], branch)
+        if dr.hint(~alive & ~resumes, exclude=[roots, sums, taken]):
             add_row(sums.beams, (tree.variance, tree.segments), tree.beam, tree.segments > 0)
             row = dr.scatter_inc(taken, mi.UInt32(0))
             working = row < roots.count
             branch, tree = _start(Root.load(roots.table, row, working))
-        elif ~alive:
-            depth -= 1
-            branch = stack[depth]
         step = _step(medium, branch, tree, sums.links, edges, lit, working, scattering)
         branch, alive, tree = step.branch, step.alive, step.tree
-        if step.forks & (depth < _STACK_DEPTH):
-            stack[depth] = step.other
-            depth += 1
+        stack[depth] = step.other
+        depth += dr.select(step.forks & (depth < _STACK_DEPTH), mi.UInt32(1), 0)
         if dr.hint(scattering, mode="scalar"):  # noqa: SIM102
             if step.scatters & (depth < _STACK_DEPTH):
                 stack[depth] = step.diffuse
@@ -176,22 +178,25 @@ def _step(
     variance = score(medium.lattice, track, medium.worth, link_sums, active & (branch.bounces > 0))
 
     goes_on = hit.found & (dr.abs(branch.bounces) < MAX_BOUNCES)
-    reflected, passed = _children(medium.world, ray, hit)
     bits = scramble(tree.bits)
+    # A tree's size depends on its luck. A roulette that goes by that size must draw anew, or it would add power.
+    ray = replace(ray, luck=dr.select(tree.segments > _LARGE_TREE, unit(scramble(bits + 1)), ray.luck))
+    reflected, passed = _children(medium.world, ray, hit)
     patience = dr.exp(dr.minimum(_LARGE_TREE - tree.segments, 0) * (10 / _LARGE_TREE))
+    patience *= dr.select(tree.edge_at_m > 0, _INDIRECT_ODDS, 1)
     before, behind = (
-        medium.urgency_at(source, passed.origin + hit.normal * step_m, passed.path_m, goes_on) * patience
+        medium.urgency_at(tree.beam, passed.origin + hit.normal * step_m, passed.path_m) * patience
         for step_m in (_LOOK_AHEAD_M, -_LOOK_AHEAD_M)
     )
     diffuse, scatters = reflected, mi.Bool(False)
     if scattering:
-        diffuse, scatters = prune(_scattered(ray, reflected, hit, bits), before * INDIRECT_ODDS)
+        diffuse, scatters = prune(_scattered(ray, reflected, hit, bits), before * _INDIRECT_ODDS)
         reflected.field = reflected.field.scaled(dr.sqrt(1 - hit.diffuse_share))
     (reflected, reflects), (passed, passes) = prune(reflected, before), prune(passed, behind)
     reflects, passes = reflects & goes_on, passes & goes_on & ~hit.nothing_beyond
     if edges is not None:
         root, in_strip = edges.lit_by(ray, tree.beam, hit, goes_on)
-        root.ray, counts = prune(root.ray, dr.maximum(before, behind) * INDIRECT_ODDS)
+        root.ray, counts = prune(root.ray, dr.maximum(before, behind))
         lit.push(root, in_strip & counts)
 
     # The weaker branch goes first, which keeps the stack shallow.
@@ -214,12 +219,14 @@ def _children(world: World, ray: Ray, hit: Hit) -> tuple[Ray, Ray]:
     reflection, transmission = wall_response(world.walls, hit.side, hit.cos_incidence, hit.found)
     incidence = Incidence.of(ray.field, ray.direction, hit.normal)
     direction, path_m = mirror(ray.direction, hit.normal), ray.path_m + hit.distance_m
+    # With equal luck, a lucky ray would keep all its descendants, and its tree would grow huge.
+    luck = ray.luck + _LUCK_SHIFT
     # Stepping back along the ray, not out along the normal, cannot cross another wall in a corner.
     back_m = dr.minimum(CLEARANCE_M / dr.maximum(hit.cos_incidence, 1e-3), hit.distance_m / 2)
     before = ray.origin + ray.direction * (hit.distance_m - back_m)
     behind = ray.origin + ray.direction * hit.distance_m - hit.normal * CLEARANCE_M
     return (
-        Ray(before, direction, incidence.leaving(reflection, direction), path_m, ray.luck),
+        Ray(before, direction, incidence.leaving(reflection, direction), path_m, luck - dr.floor(luck)),
         Ray(behind, ray.direction, incidence.leaving(transmission, ray.direction), path_m, ray.luck),
     )
 

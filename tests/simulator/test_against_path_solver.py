@@ -14,9 +14,9 @@ ROUND_THE_CORNER = np.random.default_rng(0).permutation(
 )[:20]
 
 
-def both(scene, points, *, rays=20_000, max_depth=8, **mechanisms):
+def both(scene, points, *, rays=20_000, max_depth=8, tolerance_db=0.4, **mechanisms):
     exact = simulate(scene, points=points, solver="paths", rays=rays, max_depth=max_depth, **mechanisms)
-    return simulate(scene, points=points, tolerance_db=0.4, **mechanisms), exact
+    return simulate(scene, points=points, tolerance_db=tolerance_db, **mechanisms), exact
 
 
 def test_reflection_and_transmission():
@@ -35,7 +35,8 @@ def test_reflection_and_transmission():
 def test_a_corridor_round_a_corner(mechanisms):
     materials = {"concrete": {"itu": "concrete", "scattering": 0.3}}
     scene = scene_of(room(outline=CORNER), at=[3.1, 1.1, 2.2], materials=materials)
-    ours, exact = both(scene, ROUND_THE_CORNER, **mechanisms)
+    # Half of these links are too faint for the tolerance to cover, and PathSolver reads low on them with few rays.
+    ours, exact = both(scene, ROUND_THE_CORNER, rays=30_000, tolerance_db=0.2, **mechanisms)
     assert share_within(ours, exact, 1.5) >= 0.9
     specular = simulate(scene, points=ROUND_THE_CORNER, **SPECULAR)
     assert np.max(ours.power_dbm - specular.power_dbm) > 1

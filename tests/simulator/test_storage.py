@@ -1,5 +1,8 @@
 """Map and dataset files that are damaged, hostile, or do not fit on the disk."""
 
+import subprocess
+import sys
+
 import h5py
 import numpy as np
 import pytest
@@ -48,3 +51,12 @@ def test_a_write_can_fail_at_any_byte(radio_map, tmp_path):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_a_file_that_another_program_is_writing_is_not_called_damaged(radio_map, tmp_path):
+    save_radio_map(radio_map, path := tmp_path / "map.h5")
+    hold = "import sys, h5py; file = h5py.File(sys.argv[1], 'r+'); print(flush=True); sys.stdin.read()"
+    with subprocess.Popen([sys.executable, "-c", hold, path], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        with pytest.raises(RayprintError, match="open for writing in another program"):
+            open_radio_map(path)

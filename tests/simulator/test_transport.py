@@ -2,9 +2,9 @@ from unittest import mock
 
 import numpy as np
 
-from rayprint import simulate
+from rayprint import building, simulate
 from rayprint.simulator.steering import BeamRecord
-from tests.simulator.sites import room, scene_of
+from tests.simulator.sites import SPECULAR, room, scene_of
 
 
 def test_a_transmitter_shut_in_a_steel_cabinet_is_unheard_after_bounded_work():
@@ -13,3 +13,14 @@ def test_a_transmitter_shut_in_a_steel_cabinet_is_unheard_after_bounded_work():
         radio_map = simulate(scene_of(room(furniture=[cabinet]), at=[3.1, 3.1, 1]), rays=200)
     assert sum(call.args[2][..., 1].sum() for call in rounds.call_args_list) < 200 * 5000
     assert np.median(radio_map.power_dbm) < -150
+
+
+def test_lucky_rays_leave_no_bright_streaks_in_a_large_building(monkeypatch):
+    scene = building(7, kind="office", storeys=1, area_m2=3000, transmitters=4)
+    scene = scene.model_copy(update={"transmitters": scene.transmitters[2:3]})
+    found = simulate(scene, rays=60_000, **SPECULAR)
+    monkeypatch.setattr("rayprint.simulator.transport._LARGE_TREE", 10**9)
+    unthinned = simulate(scene, rays=60_000, seed=1, **SPECULAR)
+    error_db = (found.power_dbm - unthinned.power_dbm)[unthinned.power_dbm > -80]
+    assert abs(error_db.mean()) < 0.2
+    assert found.error_db() < 1.3
