@@ -186,6 +186,14 @@ def floor_at(scene: Scene, points: NDArray[np.float64]) -> NDArray[np.int16]:
     return np.searchsorted(scene.elevations_m[1:], points[:, 2], side="right").astype(np.int16)
 
 
+def storeys_of_floors(scene: Scene, floors: NDArray[np.integer]) -> NDArray[np.intp] | None:
+    """Indices in `scene.storeys` for a survey's floor numbers, which count from 0 or else cover every storey."""
+    numbers, rank = np.unique(floors, return_inverse=True)
+    if np.isin(numbers, range(len(scene.storeys))).all():
+        return floors.astype(np.intp)
+    return rank if len(numbers) == len(scene.storeys) else None
+
+
 def label_points(scene: Scene, points: NDArray[np.float64]) -> tuple[NDArray[np.int16], NDArray[np.int32]]:
     """The floor and the room of points (n, 3): indices in `scene.storeys` and `scene.room_names` (-1 for no room)."""
     floors = floor_at(scene, points)

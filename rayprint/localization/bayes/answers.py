@@ -38,7 +38,7 @@ def summarised(cells: Cells, all_draws: Iterable[Draws], count: int) -> Estimate
 class Widening:
     """What the posterior's covariance needs before its 90 % ellipse holds 90 % of held-out positions."""
 
-    factor: float = 0.9
+    factor: float = 1.05
     added_m2: float = 0.0
     """The sharpest posteriors are the least to be trusted."""
 

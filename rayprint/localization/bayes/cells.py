@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from scipy.spatial import KDTree
 
 from rayprint.datasets.barriers import reachable_pairs
@@ -13,7 +14,7 @@ from rayprint.datasets.scans import Scans
 from rayprint.datasets.site import Site
 from rayprint.errors import RayprintError
 from rayprint.localization.estimates import Places
-from rayprint.scenes.plan import StoreyPlan, covers, floor_at, label_points
+from rayprint.scenes.plan import StoreyPlan, covers, floor_at, label_points, storeys_of_floors
 from rayprint.scenes.schema import Scene
 
 _FINEST_M = 0.3
@@ -99,6 +100,12 @@ class Cells:
         )
         return [_find(nodes, nodes + np.array([0, floors, 0, 0])) for floors in (1, -1)]
 
+    def diffusion(self) -> sparse.csr_array:
+        """One step of a random walk, which walls stop. It adds 2/3 of a cell's square to a blur's variance."""
+        source, move = np.nonzero(self.moves >= 0)
+        steps = sparse.csr_array((np.full(len(source), 1 / 9, np.float32), (source, self.moves[source, move])))
+        return steps + sparse.diags_array(1 - steps.sum(axis=1))
+
     def walk(
         self, cell: NDArray[np.intp], offset: NDArray[np.complex64], heading_rad: NDArray, distance_m: NDArray
     ) -> tuple[NDArray[np.intp], NDArray[np.complex64]]:
@@ -128,15 +135,14 @@ def floor_shift(labelled: Scans, scene: Scene | None) -> int | None:
         return None
     if not len(labelled):
         return 0
-    floors, storeys = np.unique(labelled.floor), len(scene.storeys)
-    shift = 0 if floors[0] >= 0 and floors[-1] < storeys else int(floors[0])
-    if shift and not np.array_equal(floors - shift, range(storeys)):
+    storey = storeys_of_floors(scene, labelled.floor)
+    if storey is None or np.ptp(shifts := labelled.floor - storey):
         return None
     corners = np.vstack([storey.outline for storey in scene.storeys])
     xy = labelled.position[:, :2]
     inside = ((xy >= corners.min(axis=0) - 1) & (xy <= corners.max(axis=0) + 1)).all(axis=1)
     fits = np.ptp(labelled.building) == 0 and inside.mean() > 0.5
-    return shift if fits else None
+    return int(shifts[0]) if fits else None
 
 
 def _spread_out(levels: NDArray, xy: NDArray[np.float64]) -> NDArray[np.float64]:

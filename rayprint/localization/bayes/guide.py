@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from rayprint.localization.bayes.likelihood import Likelihood
-from rayprint.localization.limit.starts import normalised
+from rayprint.localization.resampling import evenly_drawn, normalised
 
 _TEMPERING = 0.4
 _CENTRE_DBM = -70
@@ -20,10 +20,9 @@ class Guide:
         self._log_prior, self._gain_db2 = likelihood.log_prior, max(likelihood.gain_db, _LEAST_GAIN_DB) ** 2
         self._variance = float(np.mean(likelihood.spread_db[:, ::16] ** 2)) + _EXTRA_DB2
         self._level_db = likelihood.level_dbm - _CENTRE_DBM
-        levels, hearing = (_TEMPERING * weight for weight in likelihood.weights)
-        self._precision = levels / self._variance
-        self._if_heard = hearing * likelihood.log_odds - self._precision / 2 * self._level_db**2
-        self._base = likelihood.log_prior + hearing * likelihood.log_silence
+        self._precision = _TEMPERING * likelihood.weight / self._variance
+        self._if_heard = _TEMPERING * likelihood.hearing.if_heard - self._precision / 2 * self._level_db**2
+        self._base = likelihood.log_prior + _TEMPERING * likelihood.hearing.if_silent
 
     def propose(self, rss: NDArray[np.float32], count: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
         """(scans, count) cells, and the log weights with which they stand for the prior."""
@@ -51,13 +50,3 @@ class Guide:
         score += heard @ self._if_heard
         score += self._base
         return normalised(score)
-
-
-def evenly_drawn(chances: NDArray[np.float32], count: int, offset: float = 0.5) -> NDArray[np.intp]:
-    """(rows, count) flat indices in `chances`, at the same evenly spaced quantiles of every row."""
-    totals = chances.cumsum(axis=1)
-    ends = (totals * (count / totals[:, -1:]) + np.float32(offset)).astype(np.int32)
-    ends[:, -1] = count
-    times = np.diff(ends.clip(max=count), axis=1, prepend=0).ravel()
-    drawn = np.flatnonzero(times)
-    return drawn.repeat(times[drawn]).reshape(-1, count)

@@ -11,6 +11,7 @@ from scipy.special import logsumexp
 from rayprint.datasets.scans import Scans
 from rayprint.localization.bayes.answers import Widening, summarised
 from rayprint.localization.bayes.cells import Cells
+from rayprint.localization.bayes.change import changed
 from rayprint.localization.bayes.guide import Guide
 from rayprint.localization.bayes.likelihood import WIDE_EVERY, Likelihood
 from rayprint.localization.bayes.motion import FEWEST_STEPS, Motion, Persistence
@@ -20,15 +21,15 @@ from rayprint.localization.bayes.scatter import Scatter
 from rayprint.localization.bayes.simulated import Prior
 from rayprint.localization.bayes.surveyed import Fields, SurveyedMap
 from rayprint.localization.bayes.tracker import Tracker
-from rayprint.localization.limit.starts import normalised
 from rayprint.localization.preprocessing import at_most
+from rayprint.localization.resampling import normalised
 
 _FOLDS = 10
 _ENOUGH_PLACES = 250
 _MOST_SCANS, _MOST_STEPS = 800, 1000
 _STRETCH_SCANS = 100
 _STEP_WORTH = 0.3
-_WEIGHT_STRENGTH, _WEIGHT_RANGES = 10, [(0.05, 1.2), (0.0, 1.2)]
+_WEIGHT_STRENGTH, _WEIGHT_RANGES = 10, [(0.05, 1.2), *3 * [(0.0, 1.2)]]
 
 
 class _Fold(NamedTuple):
@@ -46,14 +47,17 @@ class _Trials(NamedTuple):
     cell: NDArray[np.intp]
     log_weights: NDArray[np.float32]
     terms: NDArray[np.float32]
-    """(scans, draws, 2): the log likelihood ratios of the levels and of the hearing."""
+    """(scans, draws, 4): the log likelihood ratios of the levels and of each pattern."""
 
     def scores(self, weights: ArrayLike) -> NDArray[np.float32]:
         return self.log_weights + self.terms @ np.asarray(weights, np.float32)
 
 
 class HeldOut:
-    """Maps that each leave out some places, or some stretches of the walks. A large survey needs only a few."""
+    """Maps that each leave out some places, or some stretches of the walks. A large survey needs only a few.
+
+    The held-out scans are changed as time would change them. As they are, they would be too like the map.
+    """
 
     def __init__(self, scans: Scans, cells: Cells, prior: Prior | None) -> None:
         self._scans, self._cells = scans, cells
@@ -69,11 +73,9 @@ class HeldOut:
         self._worth = min(1.0, places[count - 1] / sum(len(fold.asked) for fold in self._folds))
 
         scatter = self._fitted_scatter()
-        likelihoods = [scatter.likelihood(fold.fields, fold.log_prior) for fold in self._folds]
-        trials = self._trials(likelihoods)
+        trials = self._trials(scatter)
         weights = _best_weights(trials, self._worth)
         self._scatter = replace(scatter, weights=weights)
-        self._likelihoods = [replace(likelihood, weights=weights) for likelihood in likelihoods]
         draws = weighted_draws(np.arange(len(trials.rows)), trials.cell, trials.scores(weights))
         answers = summarised(cells, [draws], len(trials.rows)), scans[trials.rows]
         self.widening = Widening().fitted([answers], self._worth)
@@ -89,8 +91,10 @@ class HeldOut:
         if sum(len(scans.windows(2)) for scans, _ in walks) < FEWEST_STEPS:
             return None
         persistence, answers = Persistence.of(walks, motion), []
-        for (scans, _), likelihood in zip(walks, self._likelihoods, strict=True):
+        for number, ((scans, _), fold) in enumerate(zip(walks, self._folds, strict=True)):
+            likelihood = self._scatter.likelihood(fold.fields, fold.log_prior)
             scans = scans[: _MOST_STEPS // len(walks) // (window or 1) + 2 * (window or 1)]
+            scans = replace(scans, rss=changed(scans.rss, scans.trajectory, self._scatter.noise_db2, number))
             tracker = Tracker(self._cells, likelihood, Guide(likelihood), motion, persistence, seed)
             answers.append((summarised(self._cells, tracker.track(scans, window), len(scans)), scans))
         return persistence, Widening().fitted(answers, _STEP_WORTH)
@@ -115,22 +119,26 @@ class HeldOut:
         residuals = (self._levelled(rows) - expected.level_dbm) / self._scatter.spread_db(expected)
         return replace(self._scans[rows], trajectory=starts.cumsum(dtype=np.int32)), residuals.T
 
-    def _trials(self, likelihoods: list[Likelihood]) -> _Trials:
+    def _trials(self, scatter: Scatter) -> _Trials:
         parts = []
-        for fold, likelihood in zip(self._folds, likelihoods, strict=True):
-            guide = Guide(likelihood)
-            for rows, heard in blocks(self._scans.rss, fold.asked):
-                cell, log_weights = guide.propose(self._scans.rss[rows], DRAWS)
-                true_cell = self._map.cell[rows, None].repeat(WIDE_EVERY, axis=1)
+        for number, fold in enumerate(self._folds):
+            patterns = scatter.patterns(fold.fields)
+            likelihood = scatter.likelihood(fold.fields, fold.log_prior, patterns)
+            guide, every = Guide(likelihood), np.arange(len(fold.asked))
+            rss = changed(self._scans.rss[fold.asked], every, scatter.noise_db2, number)
+            for rows, heard in blocks(rss, every):
+                cell, log_weights = guide.propose(rss[rows], DRAWS)
+                true_cell = self._map.cell[fold.asked[rows], None]
                 drawn = likelihood.evidence(heard, cell, likelihood.first_belief(DRAWS))
-                true = likelihood.evidence(heard, true_cell, likelihood.first_belief(WIDE_EVERY))
-                true_levels = logsumexp(true.levels, axis=1, b=1 / WIDE_EVERY, keepdims=True)
-                terms = np.stack([drawn.levels - true_levels, drawn.hearing - true.hearing[:, :1]], -1, dtype="f4")
-                parts.append((rows, cell, log_weights - likelihood.log_prior[true_cell[:, :1]], terms))
+                true = likelihood.evidence(heard, true_cell.repeat(WIDE_EVERY, 1), likelihood.first_belief(WIDE_EVERY))
+                levels = drawn.levels - logsumexp(true.levels, axis=1, b=1 / WIDE_EVERY, keepdims=True)
+                terms = [levels, *(pattern(heard, cell) - pattern(heard, true_cell) for pattern in patterns)]
+                log_weights -= fold.log_prior[true_cell]
+                parts.append((fold.asked[rows], cell, log_weights, np.stack(terms, axis=-1, dtype=np.float32)))
         return _Trials(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _best_weights(trials: _Trials, worth: float) -> tuple[float, float]:
+def _best_weights(trials: _Trials, worth: float) -> tuple[float, ...]:
     """The weights of the levels and of the hearing under which the true cells are likeliest."""
 
     def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -138,11 +146,11 @@ def _best_weights(trials: _Trials, worth: float) -> tuple[float, float]:
         scores = np.pad(trials.scores(weights), ((0, 0), (0, 1)), constant_values=-2)
         chances, excess = normalised(scores), weights - Scatter.weights
         total = (scores.max(axis=1) - np.log(chances.max(axis=1))).sum(dtype=float)
-        slope = chances[:, :-1].ravel() @ trials.terms.reshape(-1, 2)
+        slope = chances[:, :-1].ravel() @ trials.terms.reshape(-1, len(weights))
         return worth * total + _WEIGHT_STRENGTH * excess @ excess, worth * slope + 2 * _WEIGHT_STRENGTH * excess
 
     best = minimize(loss, Scatter.weights, jac=True, bounds=_WEIGHT_RANGES, options={"maxfun": 15, "ftol": 1e-5}).x
-    return float(best[0]), float(best[1])
+    return tuple(best.tolist())
 
 
 def _folds(scans: Scans, cell: NDArray[np.intp]) -> NDArray[np.intp]:

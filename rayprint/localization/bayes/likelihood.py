@@ -1,36 +1,18 @@
 """How likely a scan is in each cell, with readings that are missed or wild, from a device of unknown gain."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from rayprint.localization.bayes.hearing import Heard, Hearing, Profile
 
 _WIDE_GAIN_DB = 8.0
 WIDE_EVERY = 5
 _WILD_NATS = 8.0
 """No reading counts more than this against a cell, since its transmitter may have been moved or changed."""
 _WILD_SPREADS = 6.0
-
-
-class Heard(NamedTuple):
-    """Some links of each scan, among them all that it hears. Each is (links, scans, 1)."""
-
-    transmitter: NDArray[np.intp]
-    reading_dbm: NDArray[np.float32]
-    is_heard: NDArray[np.float32]
-
-    @classmethod
-    def every(cls, rss: NDArray[np.float32]) -> Self:
-        readings = np.ascontiguousarray(rss.T[..., None])
-        is_heard = (~np.isnan(readings)).astype(np.float32)
-        return cls(np.arange(rss.shape[1])[:, None, None], np.nan_to_num(readings), is_heard)
-
-    @classmethod
-    def fewest(cls, rss: NDArray[np.float32]) -> Self:
-        missed = np.isnan(rss)
-        links = np.argsort(missed, axis=1, kind="stable")[:, : max(1, (~missed).sum(axis=1).max())]
-        return cls.every(np.take_along_axis(rss, links, axis=1))._replace(transmitter=links.T[..., None].copy())
 
 
 class Belief(NamedTuple):
@@ -45,10 +27,9 @@ class Belief(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """Log likelihoods, (scans, particles), and what updates a belief."""
+    """The log likelihood of the levels, (scans, particles), and what updates a belief."""
 
     levels: NDArray[np.float32]
-    hearing: NDArray[np.float32]
     gain_db: NDArray[np.float32]
     gain_db2: NDArray[np.float32]
     surprise: NDArray[np.floating]
@@ -61,24 +42,23 @@ class Likelihood:
 
     level_dbm: NDArray[np.float32]
     spread_db: NDArray[np.float32]
-    log_odds: NDArray[np.float32]
-    """Of being heard."""
-    log_silence: NDArray[np.float32]
-    """(cells,): the log chance of hearing nothing."""
+    hearing: Hearing
+    profile: Profile
     log_prior: NDArray[np.float32]
     """(cells,): where people are, before any scan."""
     gain_db: float
     """The spread of the offset that all readings of a scan share."""
     freedom: float
     """The degrees of freedom of a reading's t distribution."""
-    weights: tuple[float, float]
-    """Of the levels and of the hearing. Below 1, they allow for links that err together."""
+    weight: float
+    """Of the levels. Below 1, it allows for links that err together."""
 
     def first_belief(self, particles: int) -> Belief:
         """Some particles allow for a device that is unlike any in training."""
         gain_db = np.where(np.arange(particles) % WIDE_EVERY, self.gain_db, max(self.gain_db, _WIDE_GAIN_DB))
         nothing = np.zeros((), np.float32)
-        return Belief(nothing, gain_db.astype(np.float32) ** 2, nothing, nothing)
+        # The weight is for links that repeat each other. This keeps it from widening the gain too.
+        return Belief(nothing, self.weight * gain_db.astype(np.float32) ** 2, nothing, nothing)
 
     def evidence(self, heard: Heard, cells: NDArray[np.intp], belief: Belief) -> Evidence:
         """For each scan, in each of its (scans, particles) cells."""
@@ -95,8 +75,7 @@ class Likelihood:
         penalty = np.minimum((self.freedom + 1) * np.log(excess), 2 * _WILD_NATS)
         penalty += heard.is_heard * np.log(spread_db**2 * (1 - belief.known))
         levels = -0.5 * (penalty.sum(axis=0) + change_db**2 / belief.gain_db2 + np.log(belief.gain_db2 / gain_db2))
-        hearing = self.log_silence[cells] + (self.log_odds.take(links) * heard.is_heard).sum(axis=0)
-        return Evidence(levels, hearing, belief.gain_db + change_db, gain_db2, residual / np.sqrt(excess))
+        return Evidence(levels, belief.gain_db + change_db, gain_db2, residual / np.sqrt(excess))
 
-    def weigh(self, evidence: Evidence) -> NDArray[np.float32]:
-        return self.weights[0] * evidence.levels + self.weights[1] * evidence.hearing
+    def weigh(self, heard: Heard, cells: NDArray[np.intp], evidence: Evidence) -> NDArray[np.float32]:
+        return self.weight * evidence.levels + self.hearing(heard, cells) + self.profile(heard, cells)

@@ -2,12 +2,11 @@
 
 import copy
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import InstanceOf, PositiveFloat, PositiveInt
 from threadpoolctl import threadpool_limits
 
@@ -31,7 +30,7 @@ from rayprint.simulator.radio_map import RadioMap
 from rayprint.simulator.storage import open_radio_map
 
 _TASK = "Training bayes"
-_TRACKED_WIDENING = 1.4
+_TRACKED_WIDENING = 1.2
 """A filter is surer of itself than it should be by about this much, where no labelled walk can tell."""
 _LEFT_OUT = "(not stored)"
 
@@ -77,7 +76,7 @@ class Bayes(Localizer):
             raise RayprintError("No training scan hears any transmitter. Check the readings and the not-heard value.")
         if not radio_map.scene.storeys:
             raise RayprintError(f"{radio_map.scene.name} has no storeys, and so no floor to place scans on. Add one.")
-        surveyed = np.isfinite(train.rss[_is_labelled(train)]).sum(axis=0)
+        surveyed = np.isfinite(train.rss[train.has_position]).sum(axis=0)
         others = [name for column, name in enumerate(train.transmitters) if surveyed[column] and column not in columns]
         logged = [
             name for name, column in zip(radio_map.transmitters, columns, strict=True) if column >= 0 or not len(train)
@@ -90,7 +89,9 @@ class Bayes(Localizer):
         return self
 
     def _fit(self, train: Scans, validation: Scans | None, scene: Scene | None, progress: Progress) -> None:
-        self._learn(train, scene, None, progress)
+        # A transmitter that the survey never heard says nothing of place, if it is heard later.
+        self.transmitters_ = tuple(compress(train.transmitters, np.isfinite(train.rss).sum(axis=0)))
+        self._learn(train.with_transmitters(self.transmitters_), scene, None, progress)
 
     @threadpool_limits.wrap(limits=1, user_api="blas")  # On these small matrices, threads only get in the way.
     def _learn(self, train: Scans, scene: Scene | None, site: Site | None, progress: Progress) -> None:
@@ -98,7 +99,7 @@ class Bayes(Localizer):
         self.motion_ = Motion.of(train)
         useful = is_fresh(train) & ~np.isnan(train.rss).all(axis=1) | (train.trajectory >= 0)
         train = train[useful] if useful.sum() >= 2 else train
-        is_labelled = _is_labelled(train)
+        is_labelled = train.has_position
         labelled = train if is_labelled.all() else train[is_labelled]
         self.cells_ = Cells.of(labelled, scene, site)
         self.places_ = self.cells_.places
@@ -153,7 +154,3 @@ class Bayes(Localizer):
         self.__dict__.update(state)
         if "likelihood_" in state:
             self.guide_ = Guide(self.likelihood_)
-
-
-def _is_labelled(scans: Scans) -> NDArray[np.bool_]:
-    return np.isfinite(scans.position[:, 0] + scans.position[:, 1])

@@ -13,7 +13,8 @@ from rayprint.localization.bayes.cells import Cells
 _LONGEST_INTERVAL_S = 10.0
 FEWEST_STEPS = 30
 _TRIES = 3
-_EVEN_ENOUGH = 0.5
+_CORNER_RAD, _CORNER_M = 0.2, 0.3
+_EVEN_ENOUGH_NATS, _DARING_NATS = 0.35, 0.4
 _ANY_SPEEDS_M_S = (0.0, 0.15, 0.3, 0.5, 0.8, 1.1, 1.4)
 _SURVEYED_SPEEDS = 56
 _PERSISTENCE_GUESS = (0.5, 3.0, 5.0)
@@ -56,12 +57,14 @@ class Motion:
         strides = strides[np.isfinite(strides).all(axis=1)]
         if len(strides) < FEWEST_STEPS:
             return motion
-        speeds = abs(strides) / motion.interval_s
+        turn_rad, speeds = abs(np.angle(strides[:, 1] * strides[:, 0].conj())), abs(strides) / motion.interval_s
+        is_sharp, moving = turn_rad > np.pi / 2, speeds.prod(axis=1) + 1e-9
+        drift_rad2, turns = np.average([~is_sharp * turn_rad**2, is_sharp], axis=1, weights=moving).tolist()
+        # A stride that cuts a corner looks slower than it was.
+        cuts_corner = (turn_rad > _CORNER_RAD) & (speeds.max(axis=1) * motion.interval_s > _CORNER_M)
+        speeds = speeds[~cuts_corner] if np.count_nonzero(~cuts_corner) >= FEWEST_STEPS else speeds
         unsteady = np.mean(np.diff(speeds) ** 2) / (2 * speeds.var() + 0.1)
         usual = np.quantile(speeds, (np.arange(_SURVEYED_SPEEDS) + 0.5) / _SURVEYED_SPEEDS)
-        turn_rad, moving = abs(np.angle(strides[:, 1] * strides[:, 0].conj())), speeds.prod(axis=1) + 1e-9
-        is_sharp = turn_rad > np.pi / 2
-        drift_rad2, turns = np.average([~is_sharp * turn_rad**2, is_sharp], axis=1, weights=moving).tolist()
         # Whoever is tracked later may walk less evenly than the surveyor did.
         return replace(
             motion,
@@ -98,13 +101,13 @@ class Motion:
         turn_rad = np.where(till_turn < self.turns_hz * interval_s, np.pi, np.sqrt(self.drift_rad2_s * interval_s))
         heading_rad = walkers.heading_rad + turn_rad * rng.standard_normal(count, np.float32)
         new_headings_rad = 2 * np.pi * rng.random((_TRIES, count), np.float32)
-        stride_m = (speed_m_s * interval_s).ravel()
+        stride_m, allowed_drop = (speed_m_s * interval_s).ravel(), _EVEN_ENOUGH_NATS + _DARING_NATS * daring
 
         waiting = np.arange(cell.size)
         for new_heading_rad in new_headings_rad:
             here = cell.take(waiting)
             there, ending = cells.walk(here, offset.take(waiting), heading_rad.take(waiting), stride_m[waiting])
-            goes = (there >= 0) & (log_prior[here] - log_prior[there] < _EVEN_ENOUGH + daring[waiting % count])
+            goes = (there >= 0) & (log_prior[here] - log_prior[there] < allowed_drop[waiting % count])
             cell.put(waiting[goes], there[goes])
             offset.put(waiting[goes], ending[goes])
             waiting = waiting[~goes]
@@ -124,8 +127,8 @@ class Persistence:
     The defaults suit a map that was simulated or thinly surveyed, whose own error is the larger part.
     """
 
-    share: float = 0.45
-    length_m: float = 2.5
+    share: float = 0.6
+    length_m: float = 1.5
     time_s: float = 120.0
 
     def memory(self, distance_m: NDArray[np.floating], interval_s: NDArray[np.floating]) -> NDArray[np.float32]:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from rayprint.localization.bayes.cells import Cells
 
@@ -16,9 +15,7 @@ def log_occupancy(cells: Cells, cell: NDArray[np.intp], fold: NDArray[np.intp], 
 
     It mixes the surveyed cells, spread along the floor by several amounts, with the whole floor.
     """
-    source, move = np.nonzero(cells.moves >= 0)
-    spread = sparse.csr_array((np.full(len(source), 1 / 9), (source, cells.moves[source, move])))
-    spread += sparse.diags_array(1 - spread.sum(axis=1))
+    spread = cells.diffusion()
     density = np.column_stack(
         [np.bincount(cell[fold != number], minlength=len(cells)) > 0 for number in [*range(folds), -1]]
     )

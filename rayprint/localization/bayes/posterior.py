@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rayprint.localization.bayes.guide import Guide, evenly_drawn
-from rayprint.localization.bayes.likelihood import Heard, Likelihood
-from rayprint.localization.limit.starts import normalised
+from rayprint.localization.bayes.guide import Guide
+from rayprint.localization.bayes.hearing import Heard
+from rayprint.localization.bayes.likelihood import Likelihood
+from rayprint.localization.resampling import evenly_drawn, normalised
 
 DRAWS = 256
 _SCANS_AT_ONCE = 32
@@ -28,7 +29,7 @@ def alone(likelihood: Likelihood, guide: Guide, rss: NDArray[np.float32], rows: 
     """From each of these scans by itself."""
     for block, heard in blocks(rss, rows):
         cell, log_weights = guide.propose(rss[block], DRAWS)
-        log_weights += likelihood.weigh(likelihood.evidence(heard, cell, likelihood.first_belief(DRAWS)))
+        log_weights += likelihood.weigh(heard, cell, likelihood.evidence(heard, cell, likelihood.first_belief(DRAWS)))
         yield weighted_draws(block, cell, log_weights)
 
 

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
+from rayprint.localization.bayes.hearing import Hearing, Profile
 from rayprint.localization.bayes.likelihood import Likelihood
 from rayprint.localization.bayes.surveyed import DEVICE_SPREAD_DB, Fields
 
 _FREEDOMS = np.array([4.0, 6.0, 10.0, 20.0])
 _LEAST_GAIN_DB, _LEAST_SPREAD_DB = 1.0, 0.3
 _NEWTON_STEPS = 8
+
+Patterns = tuple[Hearing, Hearing, Profile]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +31,8 @@ class Scatter:
     """The log odds of being heard, as coefficients of `_hearing_terms`."""
     spread: tuple[float, ...] = (0, 1, 0, 0)
     """The log of a reading's variance, as coefficients of `_spread_terms`."""
-    weights: tuple[float, float] = (0.8, 0.5)
+    weights: tuple[float, ...] = (0.8, 0.2, 0.4, 0.1)
+    """Of the levels, and of each of the `patterns`."""
 
     def fitted(self, rss: NDArray[np.float32], expected: Fields, worth: float) -> Self:
         """From readings less their device's gain, and the map's values for them, all (transmitters, scans).
@@ -57,11 +61,20 @@ class Scatter:
     def spread_db(self, fields: Fields) -> NDArray[np.float32]:
         return np.exp(combined(self.spread, self._spread_terms(fields)) / 2).clip(_LEAST_SPREAD_DB)
 
-    def likelihood(self, fields: Fields, log_prior: NDArray[np.float32]) -> Likelihood:
+    def patterns(self, fields: Fields) -> Patterns:
         log_odds = combined(self.hearing, self._hearing_terms(fields)).clip(-9, 5)
-        log_silence = -np.log1p(np.exp(log_odds)).sum(axis=0)
-        links = fields.level_dbm, self.spread_db(fields), log_odds
-        return Likelihood(*links, log_silence, log_prior, self.gain_db, self.freedom, self.weights)
+        return *Hearing.both_ways(log_odds), Profile.of(fields.level_dbm, log_odds)
+
+    def likelihood(
+        self, fields: Fields, log_prior: NDArray[np.float32], patterns: Patterns | None = None
+    ) -> Likelihood:
+        plain, relative, profile = patterns or self.patterns(fields)
+        hearing = Hearing(
+            combined(self.weights[1:3], [plain.if_silent, relative.if_silent]),
+            combined(self.weights[1:3], [plain.if_heard, relative.if_heard]),
+        )
+        links = fields.level_dbm, self.spread_db(fields), hearing, Profile(self.weights[3] * profile.shape)
+        return Likelihood(*links, log_prior, self.gain_db, self.freedom, self.weights[0])
 
     def _loudness(self, fields: Fields) -> NDArray[np.float32]:
         return ((fields.level_dbm - self.centre_dbm) / 15).clip(-2, 2)

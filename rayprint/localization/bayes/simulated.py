@@ -20,12 +20,13 @@ from rayprint.localization.bayes.surveyed import Fields
 from rayprint.localization.preprocessing import at_most
 
 _SILENT_DBM = -200
-_KNEE_DB = 5.0
+_KNEE_DB, _BLUR_M = 5.0, 0.8
 _DOUBT_DB2, _NOISE_DB2, _UNKNOWN_GAIN_DB = 16.0, 16.0, 10.0
 _HEARING = (-1.0, 2.0, -0.3, -2.0)
 _LEVEL_SPREADS_DB = (10.0, 1.5, 1.5, 1.5)
-_OFFSET_SPREAD_DB = 3.0
-_UNTESTED_WEIGHTS = (0.5, 0.05)
+_OFFSET_SPREAD_DB = 1.0
+"""Less than transmitters differ by, since the scans' errors go together, and a free offset shifts their positions."""
+_UNTESTED_WEIGHTS = (0.5, 0.05, 0.0, 0.0)
 """Without a single scan, the transmitters' power and the receiver's limit are guesses."""
 _MOST_SCANS, _ROUNDS = 800, 6
 
@@ -66,7 +67,7 @@ def simulated_prior(site: Site, cells: Cells, labelled: Scans, unlabelled: Scans
         scatter = scatter.fitted(rss.T, fields.at(cell), worth)
     # Without positions the weights cannot be fitted. Where they can, they fall with the links that a scan hears.
     weight = min(1.0, 2 / math.sqrt(np.count_nonzero(~np.isnan(rss)) / len(rss)))
-    return Prior(fields, replace(scatter, weights=(weight, weight / 2)))
+    return Prior(fields, replace(scatter, weights=(weight, weight / 2, 0.0, 0.0)))
 
 
 class _Traced:
@@ -78,6 +79,10 @@ class _Traced:
         self._is_traced = np.array(columns)[:, None] >= 0
         power_dbm = site.interpolator.neighbours(points).blend(site.radio_map.power_dbm.clip(_SILENT_DBM))
         power_dbm = np.nan_to_num(power_dbm.T[columns], nan=_SILENT_DBM)
+        # Real furniture and people soften the edges of traced shadows.
+        diffusion = cells.diffusion()
+        for _ in range(round(1.5 * (_BLUR_M / cells.spacing_m) ** 2)):
+            power_dbm = power_dbm @ diffusion
         sources = np.array([transmitter.position for transmitter in scene.transmitters])[columns]
         distance_m = np.linalg.norm(sources[:, None] - points, axis=2).clip(1).astype(np.float32)
 
@@ -92,7 +97,7 @@ class _Traced:
         above_db = np.where(self._is_traced, power_dbm - weakest_dbm, 0)
         # However weak a link is on average, the readings that get through are above the receiver's limit.
         heard_above_db = _KNEE_DB * np.logaddexp(0, above_db / _KNEE_DB)
-        self._level_dbm, self._weakest_dbm = (weakest_dbm + heard_above_db).astype(np.float32), weakest_dbm
+        self._level_dbm, self._weakest_dbm = (weakest_dbm + heard_above_db).astype(np.float32, order="C"), weakest_dbm
         self._under = np.log1p((heard_above_db - above_db) / _KNEE_DB)
         self._remoteness = self._is_traced * np.log(distance_m / 10)
 

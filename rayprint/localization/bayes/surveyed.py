@@ -11,7 +11,7 @@ from rayprint.localization.bayes.cells import Cells
 from rayprint.localization.bayes.process import Kernel, Sites
 
 DEVICE_SPREAD_DB = 4.0
-_NEXT_FLOOR_WEIGHT = 0.1
+_NEXT_FLOOR_WEIGHT = 0.2
 _SHARE_KERNEL = Kernel(np.array([0.002, 0.005, 0.005, 0.02, 0.02, 0.005, 0.02, 0.01, 0.05]))
 _LEVEL_KERNEL = Kernel(np.array([2.0, 4.0, 4.0, 20.0, 20.0, 4.0, 20.0, 6.0, 12.0]))
 _RESIDUAL_KERNEL = Kernel(np.array([2.0, 3.0, 1.5, 3.0, 2.0, 1.5, 6.0, 6.0, 12.0]))

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 
 from rayprint.datasets.scans import Scans
 from rayprint.localization.bayes.cells import Cells
-from rayprint.localization.bayes.guide import Guide, evenly_drawn
-from rayprint.localization.bayes.likelihood import Belief, Evidence, Heard, Likelihood
+from rayprint.localization.bayes.guide import Guide
+from rayprint.localization.bayes.hearing import Heard
+from rayprint.localization.bayes.likelihood import Belief, Evidence, Likelihood
 from rayprint.localization.bayes.motion import Motion, Persistence, Walkers
 from rayprint.localization.bayes.posterior import DRAWS, Draws
-from rayprint.localization.limit.starts import normalised
+from rayprint.localization.resampling import evenly_drawn, normalised
 
 _FEWEST_PARTICLES, _MOST_PARTICLES = 1024, 4096
 _LINKS_OF_A_WALK, _LINKS_AT_ONCE = 30_000, 100_000
@@ -78,7 +79,8 @@ class Tracker(NamedTuple):
         for step in range(1, lengths[0] + 1):
             rng, heard = np.random.default_rng([self.seed, step]), Heard.every(rss[rows])
             evidence = self.likelihood.evidence(heard, cloud.walkers.cell, cloud.belief)
-            chosen = evenly_drawn(normalised(cloud.log_weights + self.likelihood.weigh(evidence)), count, rng.random())
+            log_weights = cloud.log_weights + self.likelihood.weigh(heard, cloud.walkers.cell, evidence)
+            chosen = evenly_drawn(normalised(log_weights), count, rng.random())
             few = chosen[:, :: count // DRAWS]
             yield Draws(rows, cloud.walkers.cell.take(few), cloud.walkers.offset.take(few))
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from rayprint.datasets.scans import Scans
 from rayprint.errors import RayprintError, listed
-from rayprint.scenes.plan import StoreyPlan, floor_at, label_points
+from rayprint.scenes.plan import StoreyPlan, floor_at, label_points, storeys_of_floors
 from rayprint.scenes.schema import Scene
 
 _OUTSIDE_M = 5.0
@@ -73,13 +73,11 @@ def in_furniture(scene: Scene, position: NDArray[np.float64]) -> NDArray[np.bool
 
 def _heights_m(scans: Scans, scene: Scene, source: str, notes: list[str]) -> NDArray[np.float64]:
     """A missing z is the receivers' height. If most z lie outside their scans' storeys, they are above the floor."""
-    z_m, (labels, floor) = scans.position[:, 2], np.unique(scans.floor, return_inverse=True)
+    z_m, labels = scans.position[:, 2], np.unique(scans.floor)
     if not scene.storeys:
         return np.nan_to_num(z_m, nan=scene.receivers.height)
-    storeys = scene.storeys
-    if labels[0] >= 0 and labels[-1] < len(storeys):
-        floor = scans.floor.astype(np.intp)
-    elif len(labels) != len(storeys):
+    storeys, floor = scene.storeys, storeys_of_floors(scene, scans.floor)
+    if floor is None:
         if np.isfinite(z_m).all():
             return z_m
         raise RayprintError(

@@ -67,6 +67,23 @@ def test_a_wild_reading_or_a_lost_one_does_little_harm(change_db):
     assert mean_error_m(localizer, test) < 1.4 * mean_error_m(localizer, clean)
 
 
+def test_a_transmitter_that_the_survey_never_heard_changes_no_answer(surveyed):
+    survey = points(600).with_transmitters([*TEST.transmitters, "new"])
+    later = TEST.with_transmitters(survey.transmitters)
+    later.rss[:, -1] = -45
+    assert Bayes().fit(survey, scene=SCENE).predict(later) == pytest.approx(surveyed.predict(TEST), abs=1e-3)
+
+
+def test_regions_allow_for_transmitters_that_have_gone():
+    ring = [{"name": f"ap{n}", "position": [5 + 4 * np.cos(n), 3 + 2.5 * np.sin(n), 2]} for n in range(12)]
+    radio_map = map_of(two_rooms(transmitters=ring))
+    survey, test = (scans_of(radio_map, {"kind": "points", "scans": 300}, seed, **NOISE) for seed in (0, 1))
+    test.rss[:, ::4] = np.nan
+    localizer = Bayes().fit(survey)
+    assert inside_90(localizer, test) > 0.8
+    assert mean_error_m(localizer, test) < 0.7 * mean_error_m(make_localizer("knn").fit(survey), test)
+
+
 def test_silence_alone_tells_the_room():
     survey = points(300)
     heard = (survey.room == 0)[:, None] | np.array([True, True, False, False])

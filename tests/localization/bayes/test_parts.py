@@ -3,18 +3,21 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-from scipy import stats
+from scipy import integrate, stats
+from scipy.spatial import distance
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 
 from rayprint.datasets.repeats import is_fresh
 from rayprint.datasets.scans import Scans
 from rayprint.localization.bayes.cells import Cells
-from rayprint.localization.bayes.guide import evenly_drawn
-from rayprint.localization.bayes.likelihood import Belief, Heard, Likelihood
+from rayprint.localization.bayes.change import changed
+from rayprint.localization.bayes.hearing import Heard, Hearing, Profile
+from rayprint.localization.bayes.likelihood import Belief, Likelihood
 from rayprint.localization.bayes.motion import Motion, Persistence
 from rayprint.localization.bayes.process import Kernel, Sites
 from rayprint.localization.bayes.surveyed import SurveyedMap
+from rayprint.localization.resampling import evenly_drawn
 from tests.localization.bayes.flat import SCENE, points, walks
 
 
@@ -47,8 +50,8 @@ def test_the_noise_and_the_devices_gains_are_recovered():
 def test_the_evidence_is_the_gaussian_with_the_gain_integrated_out():
     rng = np.random.default_rng(0)
     level, spread, odds = (rng.uniform(*span, (3, 5)).astype("f4") for span in ((-70, -60), (2, 5), (-2, 2)))
-    silence = -np.log1p(np.exp(odds)).sum(axis=0)
-    likelihood = Likelihood(level, spread, odds, silence, np.zeros(5, "f4"), 3.0, 1e4, (1.0, 1.0))
+    hearing, profile = Hearing.both_ways(odds)[0], Profile(np.zeros_like(level))
+    likelihood = Likelihood(level, spread, hearing, profile, np.zeros(5, "f4"), 3.0, 1e4, 1.0)
     rss, belief = np.array([[-63, np.nan, -67]], "f4"), Belief(0, np.float32(9), 0, 0)
     exact = [
         stats.multivariate_normal.logpdf(rss[0, ::2], level[::2, cell], np.diag(spread[::2, cell] ** 2) + 9)
@@ -56,8 +59,42 @@ def test_the_evidence_is_the_gaussian_with_the_gain_integrated_out():
         for cell in range(5)
     ]
     for heard in (Heard.every(rss), Heard.fewest(rss)):
-        found = likelihood.weigh(likelihood.evidence(heard, np.arange(5)[None], belief))[0]
+        cells = np.arange(5)[None]
+        found = likelihood.weigh(heard, cells, likelihood.evidence(heard, cells, belief))[0]
         assert found - np.log(2 * np.pi) == pytest.approx(exact, abs=0.03)
+
+
+def test_relative_hearing_is_poisson_with_the_keenness_integrated_out():
+    odds = np.random.default_rng(0).uniform(-1, 2, (12, 4)).astype("f4")
+    is_heard = np.arange(12) % 3 == 0
+    heard = Heard.fewest(np.where(is_heard, -60, np.nan).astype("f4")[None])
+
+    def exact(rates):
+        def density(keenness):
+            return stats.poisson.pmf(is_heard, keenness * rates).prod() * stats.gamma.pdf(keenness, 3, scale=1 / 3)
+
+        return np.log(integrate.quad(density, 0, 10, epsabs=0)[0])
+
+    found = Hearing.both_ways(odds)[1](heard, np.arange(4)[None])[0]
+    assert np.ptp(found - [exact(rates) for rates in stats.logistic.cdf(odds).T]) < 0.1
+
+
+def test_the_profile_is_a_cosine_whatever_the_gain():
+    level, rss = (
+        np.random.default_rng(0).uniform(-90, -40, (4, 3)).astype("f4"),
+        np.array([[-50, -70, np.nan, -80]], "f4"),
+    )
+    profile = Profile.of(level, np.full_like(level, 30))
+    cosines = 1 - distance.cdist(np.nan_to_num(np.exp(rss / 24)), np.exp(level.T / 24), "cosine")
+    for gain_db in (0, 15):
+        assert profile(Heard.fewest(rss + gain_db), np.arange(3)[None]) == pytest.approx(30 * cosines, rel=1e-4)
+
+
+def test_scans_of_one_visit_meet_the_same_changes():
+    rss, visit = np.full((600, 50), -60, "f4"), np.arange(600) // 2
+    later = changed(rss, visit, 16.0, 0)
+    np.testing.assert_array_equal(later[::2], later[1::2])
+    assert 0.1 < np.isnan(later).mean() < 0.25 and 1 < np.nanstd(later) < 2
 
 
 def test_even_draws_match_their_chances():
