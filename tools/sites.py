@@ -98,8 +98,11 @@ def _hcxy(folder: Path) -> tuple[Scene, Scans, Scans]:
 
 
 def _auckland_tower(folder: Path) -> tuple[Scene, Scans, None]:
-    """Level 8 and its two transmitters. A scan is the mean power of a point's 200 samples."""
-    materials = {"glass": "glass", "concrete": "concrete", "wall": "plasterboard"}
+    """Level 8 and its two transmitters. A scan is the mean power of a point's 200 samples.
+
+    Its partitions and its clutter are those that `import` gives to a drawing.
+    """
+    materials = {"glass": "glass", "concrete": "concrete", "wall": "brick"}
     walls = pd.read_csv(folder / "walls_level8.csv")
     sources = pd.read_csv(folder / "tx.csv").query("level == 8")
     storey = {
@@ -115,6 +118,7 @@ def _auckland_tower(folder: Path) -> tuple[Scene, Scans, None]:
         {
             "name": "auckland-tower",
             "frequency_ghz": 1.88,
+            "clutter_db_per_m": 0.2,
             "storeys": [storey],
             "transmitters": [{"name": f"tx{tx.tx}", "position": (tx.x, tx.y, 2)} for tx in sources.itertuples()],
             "receivers": {"height": 2},

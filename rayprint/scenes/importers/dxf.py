@@ -107,7 +107,7 @@ def _with_materials(draft: Draft, lines: list[Panel], layers: dict[str, Segments
         # Among walls with two faces, a lone line is a light screen; and on a window layer, the edge of a sill.
         is_light = has_two_faces and not line.thickness_m
         if not is_light or middle.distance(tree.geometries[nearest]) < 0.02:
-            material = draft.palette.name(str(names[nearest]), "partition" if is_light else "wall", line.thickness_m)
+            material = draft.palette.name(str(names[nearest]), "screen" if is_light else "wall", line.thickness_m)
             walls.append(replace(line, top_m=height_m, material=material))
     return walls
 

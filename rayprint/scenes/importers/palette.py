@@ -13,7 +13,8 @@ Definition = dict[str, Any]
 
 _BY_ROLE = {
     "wall": "concrete",
-    "partition": "plasterboard",
+    "partition": "brick",  # At every measured site it fits better than plasterboard.
+    "screen": "plasterboard",
     "floor": "concrete",
     "ceiling": "concrete",
     "covering": "ceiling_board",
@@ -34,6 +35,7 @@ class Palette:
         self.stated: dict[str, Definition] = {}
         """Materials that the model defines in full, by the model's name."""
         self.materials: dict[str, Definition] = {}
+        self.is_furnished = False
         self._thicknesses_m: dict[str, list[float]] = defaultdict(list)
         self._meanings: dict[str, dict[str, None]] = defaultdict(dict)
 
@@ -53,6 +55,7 @@ class Palette:
 
     def name(self, source: str, role: str, thickness_m: float = 0.0) -> str:
         """The scene's material for a part. `thickness_m` is the part's own, or 0 where the model does not show it."""
+        self.is_furnished |= role == "furniture"
         if source in self.stated and words(source) not in self.names.own:
             definition = self.stated[source]
             if thickness_m and "layers" not in definition:

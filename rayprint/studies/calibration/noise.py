@@ -58,6 +58,7 @@ def fit_measurement(scans: Scans, regression: Regression, solution: Solution, ra
     }
     fitted = {name: {key: round(float(value), 3) for key, value in keys.items()} for name, keys in fitted.items()}
     fitted["calibration"] |= {"kind": "field", "splits": "all"}
+    fitted["reporting"] |= {"rounding": "nearest"}  # The map is fitted to values as they were reported.
     if len(gains_db := solution.effects.devices_db) > 1:
         fitted["devices"] = {"count": len(gains_db), "sigma_db": round(min(float(gains_db.std(ddof=1)), 40), 2)}
     elif np.ptp(links.device) == 0:

@@ -1,5 +1,6 @@
 """One building gives one scene, whatever format it comes in."""
 
+import ifcopenshell.api
 import numpy as np
 import pytest
 import shapely
@@ -50,13 +51,24 @@ def test_storeys_share_their_slabs(tmp_path, kind):
     assert models.share_alike(scene, imported) > 0.995
 
 
+@pytest.mark.parametrize(("kind", "clutter_db_per_m"), [("dxf", 0.2), ("ifc", 0.2), ("stl", 0)])
+def test_an_architects_empty_rooms_get_clutter(tmp_path, kind, clutter_db_per_m):
+    assert rayprint.import_model(write(models.two_rooms(), kind, tmp_path)).clutter_db_per_m == clutter_db_per_m
+
+
+def test_furniture_in_the_model_is_not_counted_again_as_clutter(tmp_path):
+    model = ifcopenshell.open(path := write(models.two_rooms(), "ifc", tmp_path))
+    ifcopenshell.api.run("root.reassign_class", model, product=model.by_type("IfcWall")[-1], ifc_class="IfcFurniture")
+    model.write(path)
+    assert rayprint.import_model(path).clutter_db_per_m == 0
+
+
 def test_maps_agree_within_a_decibel(tmp_path):
     scene = models.two_rooms()
     expected = rayprint.simulate(scene, rays=100_000)
     for seed, kind in enumerate(["ifc", "dxf", "stl"], 1):
         imported = rayprint.import_model(write(scene, kind, tmp_path))
-        traced = rayprint.simulate(
-            imported.model_copy(update={"transmitters": scene.transmitters}), rays=100_000, seed=seed
-        )
+        empty = imported.model_copy(update={"transmitters": scene.transmitters, "clutter_db_per_m": 0})
+        traced = rayprint.simulate(empty, rays=100_000, seed=seed)
         np.testing.assert_allclose(traced.positions, expected.positions, atol=1e-3)
         assert np.mean(np.abs(traced.power_dbm - expected.power_dbm) < 1) >= 0.95
