@@ -79,7 +79,7 @@ def ours(yardstick):
     """(seconds, error) for a ladder of budgets: whole calls of `simulate`, averaged over three seeds."""
     rayprint.simulate(yardstick.scene, rays=100, **SPECULAR)
     curve = []
-    for rays in (250, 500, 1000, 1500, 2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 32_000, 64_000):
+    for rays in (60, 125, 250, 500, 1000, 1500, 2000, 3000, 4000, 6000, 8000, 12_000, 16_000, 32_000, 64_000):
         runs = []
         for seed in range(3):
             start = time.perf_counter()

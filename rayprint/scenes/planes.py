@@ -47,7 +47,7 @@ def level_triangles(levels: list[Level], origin: NDArray[np.float64]) -> tuple[T
     corners = np.array([corner for level in levels for corner in level.outline]) - origin[:2]
     owners = np.repeat(np.arange(len(levels)), [len(level.outline) for level in levels])
     areas = shapely.polygons(shapely.linearrings(corners, indices=owners))
-    flat, part, materials = _visible(levels, areas, plane, np.zeros(len(levels), bool))
+    flat, part, materials = _visible(levels, areas, plane, np.zeros(len(levels), bool), _SNAP_M)
     return np.dstack([flat, np.repeat(marks_m[plane[part], None], 3, axis=1)]), materials
 
 
@@ -62,8 +62,10 @@ def upright_triangles(uprights: list[Upright], origin: NDArray[np.float64]) -> t
     base, axis = ends[leader, 1], ends[leader, 0] - ends[leader, 1]
     axis /= np.linalg.norm(axis, axis=1, keepdims=True)
     starts_m, ends_m = np.vecdot(ends - base[:, None], axis[:, None]).T
-    areas = shapely.box(np.minimum(starts_m, ends_m), bottoms_m, np.maximum(starts_m, ends_m), tops_m)
-    flat, part, materials = _visible(uprights, areas, leader, starts_m < ends_m)
+    # Boxes on a grid cross on that grid, so they need no snapping afterwards, which is slow.
+    sides_m = np.array([np.minimum(starts_m, ends_m), bottoms_m, np.maximum(starts_m, ends_m), tops_m])
+    areas = shapely.box(*np.rint(sides_m / _SNAP_M) * _SNAP_M)
+    flat, part, materials = _visible(uprights, areas, leader, starts_m < ends_m, None)
     return np.dstack([base[part, None] + flat[..., :1] * axis[part, None], flat[..., 1]]), materials
 
 
@@ -91,7 +93,11 @@ def _longest_in_plane(ends: NDArray[np.float64]) -> NDArray[np.intp]:
 
 
 def _visible(
-    parts: list[Upright] | list[Level], areas: NDArray[np.object_], plane: NDArray[np.intp], flipped: NDArray[np.bool_]
+    parts: list[Upright] | list[Level],
+    areas: NDArray[np.object_],
+    plane: NDArray[np.intp],
+    flipped: NDArray[np.bool_],
+    grid_m: float | None,
 ) -> tuple[NDArray[np.float64], NDArray[np.intp], list[str]]:
     """What shows of the areas: triangles (n, 3, 2), anticlockwise unless flipped, each with a part and a material."""
     names, material = np.unique([part.material or "" for part in parts], return_inverse=True)
@@ -103,13 +109,13 @@ def _visible(
     under, over = shapely.STRtree(boxes).query(boxes)
     shows = names[material] != ""
     hides = shows[under] & (priority[over] > priority[under])
-    covered, covers = union_by_group(areas[over[hides]], under[hides], _SNAP_M)
+    covered, covers = union_by_group(areas[over[hides]], under[hides], grid_m)
     areas = areas.copy()
-    areas[covered] = shapely.difference(areas[covered], covers, grid_size=_SNAP_M)
+    areas[covered] = shapely.difference(areas[covered], covers, grid_size=grid_m)
 
     shown = np.flatnonzero(shows)
     kinds = (plane[shown] * len(names) + material[shown]) * 2 + flipped[shown]
     _, first, kind = np.unique(kinds, return_index=True, return_inverse=True)
-    flat, owner = triangulated(union_by_group(areas[shown], kind, _SNAP_M)[1])
+    flat, owner = triangulated(union_by_group(areas[shown], kind, grid_m)[1])
     part = shown[first[owner]]
     return np.where(flipped[part, None, None], flat[:, [0, 2, 1]], flat), part, names[material[part]].tolist()

@@ -29,15 +29,15 @@ class Smoother:
 
     def denoise(self, values: Values, relative_error: Values) -> Values:
         """Smooth (volumes, sources, sums) in proportion to the variance left, so converged values stay as they are."""
-        steps = (relative_error[self._pairs].min(axis=1) / _ERROR_PER_STEP) ** 2
-        rest = np.repeat(steps, values.shape[2], axis=1)
+        steps = (np.minimum(*relative_error[self._pairs.T]) / _ERROR_PER_STEP) ** 2
+        rest, most = np.repeat(steps, values.shape[2], axis=1), steps.max(axis=1)
         flat = values.reshape(len(values), rest.shape[1]).copy()
         difference, outflow = self._difference, self._outflow
-        for _ in range(_MOST_STEPS):
-            if not (going := rest.max(axis=1) > 0).any():
+        for step in range(_MOST_STEPS):
+            if not (going := most > step).any():
                 break
             if going.mean() < 0.5:
-                rest, difference, outflow = rest[going], difference[going], outflow[:, going]
+                rest, most, difference, outflow = rest[going], most[going], difference[going], outflow[:, going]
             flat -= outflow @ (difference @ flat * rest.clip(0, 1))
             rest -= 1
         return flat.reshape(values.shape)
