@@ -36,6 +36,7 @@ def features(scale):
         "info": ("info data.h5", lambda: rayprint.info("data.h5")),
         "export": ("export data.h5 --format uji -o uji", lambda: rayprint.export("data.h5", "uji", "uji")),
         "import": ("import model/scene.glb -o i.yaml", lambda: rayprint.import_model("model/scene.glb", "i.yaml")),
+        "imported": ("simulate imported.yaml -o m.h5", lambda: rayprint.simulate("imported.yaml", output="m.h5")),
         "train": ("train data.h5 -o t.model", lambda: rayprint.train("data.h5", "t.model")),
         "locate": ("locate knn.model data.h5 -o l.csv", lambda: rayprint.locate("knn.model", "data.h5", "l.csv")),
         "benchmark": (
@@ -66,6 +67,7 @@ def prepare(scale):
     dataset = rayprint.generate(rayprint.simulate(scene, rays=4000, output="map.h5"), output="data.h5")
     rayprint.export(dataset, "csv", "csv")
     rayprint.export(scene, "glb", "model")
+    rayprint.import_model("model/scene.glb", "imported.yaml", transmitters=TRANSMITTERS)
     rayprint.train(dataset, "knn.model", method="knn")
 
 

@@ -1,10 +1,11 @@
 """How the tracing kernel compares with its limits, and how it scales.
 
-python tools/speed_kernel.py [rate] [mechanisms] [mesh] [large]
+python tools/speed_kernel.py [rate] [mechanisms] [large] [mesh]
 """
 
 import argparse
 import resource
+import shlex
 import tempfile
 import time
 from pathlib import Path
@@ -12,6 +13,7 @@ from unittest import mock
 
 import numpy as np
 import trimesh
+from speed import command_seconds_and_gigabytes
 
 import rayprint
 from rayprint.scenes.generator import generate_building
@@ -24,7 +26,7 @@ OFFICE = Path(__file__).resolve().parent.parent / "tests/bench/office.yaml"
 SPECULAR = {"diffraction": False, "scattering": False}
 
 
-def seconds(scene, repeats=2, **settings):
+def seconds(scene, repeats=3, **settings):
     """The best of some warm calls."""
     rayprint.simulate("room-308", **settings | {"rays": 100})
     times = []
@@ -76,7 +78,9 @@ def mechanisms():
         generate_building(1, kind="office", storeys=3, area_m2=600, transmitters=3),
     ):
         scene = rayprint.load_scene(scene)
-        plain_s, full_s = seconds(scene, **SPECULAR), seconds(scene)
+        # The seed decides how many rounds the tolerance takes.
+        runs = [(seconds(scene, 1, seed=seed, **SPECULAR), seconds(scene, 1, seed=seed)) for seed in range(5)]
+        plain_s, full_s = np.mean(runs, axis=0)
         print(f"{scene.name}: {full_s:.2f} s with diffraction and scattering, {full_s / plain_s:.2f}× the time without")
 
 
@@ -87,9 +91,14 @@ def mesh():
     seats = trimesh.util.concatenate([trimesh.creation.icosphere(4, 0.35).apply_translation(place) for place in places])
     with tempfile.TemporaryDirectory() as folder:
         seats.export(file := Path(folder, "seats.ply"))
-        furnished = rayprint.scene_from_dict(bare.model_dump() | {"meshes": [{"file": str(file), "material": "wood"}]})
+        meshes = f"\nmeshes: [{{file: {file.name}, material: wood}}]\n"
+        (scene_file := Path(folder, "furnished.yaml")).write_text(OFFICE.read_text() + meshes)
+        furnished = rayprint.load_scene(scene_file)
+        commands = (shlex.join(["simulate", str(scene), "-o", f"{folder}/map.h5"]) for scene in (OFFICE, scene_file))
+        bare_cli_s, furnished_cli_s = (command_seconds_and_gigabytes(command)[0] for command in commands)
     bare_s, furnished_s = seconds(bare), seconds(furnished, repeats=1)
     print(f"{len(seats.faces):,} triangles: {furnished_s:.2f} s, {furnished_s / bare_s:.1f}× the bare walls")
+    print(f"  through the CLI, which reads the mesh too: {furnished_cli_s:.1f} s, {furnished_cli_s / bare_cli_s:.1f}×")
 
 
 def large():

@@ -3,7 +3,7 @@
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -120,16 +120,19 @@ class _Group:
         scale = self._direct_nearby + self._multipath + self._negligible
         # Rays thin out with the square of the range. The roulette makes up for half of that, so far links get more.
         thinning_m2 = np.sqrt(self._range_m2) * _USUAL_RANGE_M
+        urgency = rays / (4 * np.pi * self._record.roulette_below) / (scale * thinning_m2)
         medium = Medium(
             world=self._world,
             lattice=self._volumes.lattice,
             receiver=self._receiver,
             worth=floats(1 / (scale * size_m3).T),
-            urgency=floats((rays / (4 * np.pi * self._record.roulette_below) / (scale * thinning_m2)).T),
+            urgency=floats(urgency.T),
             clutter_per_m=opaque(mi.Float(self._stage.clutter_per_m)),
         )
         shares, shifts = self._record.shares(), [generator.integers(2**32, size=3) for generator in self._generators]
-        link_sums, beam_sums = yield from self._tracer.trace(medium, Launch.of(rays, shares, np.array(shifts)), rays)
+        past_edges = replace(medium, urgency=floats((urgency * self._record.edge_effort).T))
+        launch = Launch.of(rays, shares, np.array(shifts))
+        link_sums, beam_sums = yield from self._tracer.trace(medium, past_edges, launch, rays)
         self._record.add(shares * rays[:, None], beam_sums)
         sums = link_sums.transpose(1, 0, 2).astype(np.float32)
         deviation = np.sqrt(sums[..., 3]) * scale

@@ -10,6 +10,8 @@ _BLUR_BEAMS = 1.2
 _ROULETTE_RANGE = 0.002, 0.2
 _SEGMENTS_A_RAY = 60
 """Where thin walls make rays branch more than this, more rays with harsher roulette do as well."""
+_EDGE_EFFORT_RANGE = 0.1, 1.0
+"""More would not help: the rest of their variance lies in which rays light the edges."""
 _EVEN_SHARE = 0.25
 """Spread over all beams, so that a direction which has shown nothing yet is still explored."""
 
@@ -21,9 +23,15 @@ class BeamRecord:
         self._rays, self._variance, self._segments = np.zeros((3, source_count, BEAMS))
         self.roulette_below = np.full(source_count, 0.01)
         """A path weaker than this share of the power where it is going is followed with odds in proportion."""
+        self.edge_effort = np.ones(source_count)
+        """A diffracted path faces that roulette as if it had only this share of its power."""
 
-    def add(self, rays: NDArray[np.float64], sums: NDArray[np.float64]) -> None:
-        """`rays` (sources, BEAMS) gave `sums` (sources, BEAMS, 2) of variance and segments."""
+    def add(self, rays: NDArray[np.float64], by_kind: NDArray[np.float64]) -> None:
+        """`rays` (sources, BEAMS) gave (undiffracted and diffracted, sources, BEAMS, 2) variance and segments."""
+        sums, (variance, segments) = by_kind.sum(axis=0), np.moveaxis(by_kind.sum(axis=2), -1, 0).astype(np.float32)
+        # Time is best spent where a segment of each kind adds as much variance.
+        plain, diffracted = (variance + 1e-9) / (segments + 1)
+        self.edge_effort = (self.edge_effort * (diffracted / plain) ** 0.7).clip(*_EDGE_EFFORT_RANGE)
         self._rays += rays
         # Variance falls as 1 / rays. So this is what one ray would leave, weighted by the rays that measured it.
         self._variance += sums[..., 0].astype(np.float32) * rays**2

@@ -14,10 +14,10 @@ from rayprint.simulator.rays import BEAMS, MOST_SOURCES, RECORD, Launch, Root
 from rayprint.simulator.tally import SUMS
 from rayprint.simulator.transport import Medium, Queue, Sums, follow, lane_count, prune
 
-_BATCH = 2**18
+_BATCH, _EDGE_BATCH = 2**18, 2**20
 
 RoundSums = tuple[NDArray[np.float64], NDArray[np.float64]]
-"""For links (sources, volumes, SUMS), and for beams (sources, BEAMS, 2)."""
+"""For links (sources, volumes, SUMS), and for beams (undiffracted and diffracted, sources, BEAMS, 2)."""
 
 
 def link_capacity(volumes: int) -> int:
@@ -34,18 +34,20 @@ class Tracer:
     wavenumber: float
     volumes: int
 
-    def trace(self, medium: Medium, launch: Launch, rays: NDArray[np.int64]) -> Generator[int, None, RoundSums]:
-        """Yields how many rays are done, and returns their sums."""
-        sums = np.zeros((len(rays), self.volumes, SUMS)), np.zeros((len(rays), BEAMS, 2))
+    def trace(
+        self, medium: Medium, past_edges: Medium, launch: Launch, rays: NDArray[np.int64]
+    ) -> Generator[int, None, RoundSums]:
+        """Yields how many rays are done, and returns their sums. Diffracted rays have a roulette of their own."""
+        links, beams = np.zeros((len(rays), self.volumes, SUMS)), np.zeros((2, len(rays), BEAMS, 2))
         for first in range(0, int(rays.sum()), _BATCH):
             count = min(_BATCH, int(rays.sum()) - first)
             roots, row = _queue(count, filled=True), _numbers(count)
             launch.roots(self.sources, row + opaque(mi.UInt32(first))).store(roots.table, row)
-            lit = self._follow(medium, roots, sums, self.edges, lit_capacity=4 * _BATCH if self.edges else 1)
-            for blades in self._fan_out(medium, lit):
-                self._follow(medium, blades, sums, None, lit_capacity=1)
+            lit = self._follow(medium, roots, (links, beams[0]), self.edges, _EDGE_BATCH if self.edges else 1)
+            for blades in self._fan_out(past_edges, lit):
+                self._follow(past_edges, blades, (links, beams[1]), None, lit_capacity=1)
             yield first + count
-        return sums
+        return links, beams
 
     def _follow(self, medium: Medium, roots: Queue, totals: RoundSums, edges: Edges | None, lit_capacity: int) -> Queue:
         dr.eval(roots)
@@ -78,8 +80,8 @@ class Tracer:
         blades = np.array(dr.select(fan.wedge.is_reached(medium.world, lighting.ray, blades > 0), blades, 0))[:count]
         rows = np.repeat(np.arange(count, dtype=np.uint32), blades)
         pairs = np.column_stack([rows, np.arange(len(rows)) - (np.cumsum(blades) - blades)[rows]])
-        for first in range(0, len(rows), _BATCH):
-            batch = pairs[first : first + _BATCH]
+        for first in range(0, len(rows), _EDGE_BATCH):
+            batch = pairs[first : first + _EDGE_BATCH]
             row, blade = dr.gather(mi.Vector2u, integers(batch), _numbers(len(batch)))
             lighting, roots = Root.load(lit.table, row), _queue(len(batch))
             wavenumber = opaque(mi.Float(self.wavenumber))
