@@ -1,7 +1,10 @@
 """Cross-validation inside `fit`: every setting comes from scans that the map in question has not seen."""
 
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,7 +27,7 @@ from rayprint.localization.bayes.tracker import Tracker
 from rayprint.localization.preprocessing import at_most
 from rayprint.localization.resampling import normalised
 
-_FOLDS = 10
+_FOLDS, _THREADS = 10, 2
 _ENOUGH_PLACES = 250
 _MOST_SCANS, _MOST_STEPS = 800, 1000
 _STRETCH_SCANS = 100
@@ -49,6 +52,10 @@ class _Trials(NamedTuple):
     terms: NDArray[np.float32]
     """(scans, draws, 4): the log likelihood ratios of the levels and of each pattern."""
 
+    @classmethod
+    def joined(cls, parts: Iterable[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
     def scores(self, weights: ArrayLike) -> NDArray[np.float32]:
         return self.log_weights + self.terms @ np.asarray(weights, np.float32)
 
@@ -66,14 +73,18 @@ class HeldOut:
         places = np.cumsum([len(np.unique(cell[fold == number])) for number in range(fold.max() + 1)])
         count = min(len(places), int(np.searchsorted(places, _ENOUGH_PLACES)) + 1)
         *log_priors, self._log_prior = log_occupancy(cells, cell, fold, count)
+        with ThreadPoolExecutor(_THREADS) as threads:
+            kept = (np.flatnonzero(fold != number) for number in [*range(count), -1])
+            *partial_fields, self._fields = threads.map(self._map.fields, kept)
         self._folds = []
-        for number, log_prior in enumerate(log_priors):
-            rows, fields = np.flatnonzero(fold == number), self._map.fields(np.flatnonzero(fold != number))
+        for number, (fields, log_prior) in enumerate(zip(partial_fields, log_priors, strict=True)):
+            rows = np.flatnonzero(fold == number)
             self._folds.append(_Fold(rows, rows[at_most(_MOST_SCANS // count, len(rows))], fields, log_prior))
         self._worth = min(1.0, places[count - 1] / sum(len(fold.asked) for fold in self._folds))
 
         scatter = self._fitted_scatter()
-        trials = self._trials(scatter)
+        with ThreadPoolExecutor(_THREADS) as threads:
+            trials = _Trials.joined(threads.map(partial(self._trials, scatter), range(count)))
         weights = _best_weights(trials, self._worth)
         self._scatter = replace(scatter, weights=weights)
         draws = weighted_draws(np.arange(len(trials.rows)), trials.cell, trials.scores(weights))
@@ -83,7 +94,7 @@ class HeldOut:
 
     def likelihood(self) -> Likelihood:
         """From all the scans."""
-        return self._scatter.likelihood(self._map.fields(np.arange(len(self._scans))), self._log_prior)
+        return self._scatter.likelihood(self._fields, self._log_prior)
 
     def tracking(self, motion: Motion, window: int | None, seed: int) -> tuple[Persistence, Widening] | None:
         """None unless the held-out scans include walks."""
@@ -119,23 +130,22 @@ class HeldOut:
         residuals = (self._levelled(rows) - expected.level_dbm) / self._scatter.spread_db(expected)
         return replace(self._scans[rows], trajectory=starts.cumsum(dtype=np.int32)), residuals.T
 
-    def _trials(self, scatter: Scatter) -> _Trials:
-        parts = []
-        for number, fold in enumerate(self._folds):
-            patterns = scatter.patterns(fold.fields)
-            likelihood = scatter.likelihood(fold.fields, fold.log_prior, patterns)
-            guide, every = Guide(likelihood), np.arange(len(fold.asked))
-            rss = changed(self._scans.rss[fold.asked], every, scatter.noise_db2, number)
-            for rows, heard in blocks(rss, every):
-                cell, log_weights = guide.propose(rss[rows], DRAWS)
-                true_cell = self._map.cell[fold.asked[rows], None]
-                drawn = likelihood.evidence(heard, cell, likelihood.first_belief(DRAWS))
-                true = likelihood.evidence(heard, true_cell.repeat(WIDE_EVERY, 1), likelihood.first_belief(WIDE_EVERY))
-                levels = drawn.levels - logsumexp(true.levels, axis=1, b=1 / WIDE_EVERY, keepdims=True)
-                terms = [levels, *(pattern(heard, cell) - pattern(heard, true_cell) for pattern in patterns)]
-                log_weights -= fold.log_prior[true_cell]
-                parts.append((fold.asked[rows], cell, log_weights, np.stack(terms, axis=-1, dtype=np.float32)))
-        return _Trials(*map(np.concatenate, zip(*parts, strict=True)))
+    def _trials(self, scatter: Scatter, number: int) -> _Trials:
+        fold, parts = self._folds[number], []
+        patterns = scatter.patterns(fold.fields)
+        likelihood = scatter.likelihood(fold.fields, fold.log_prior, patterns)
+        guide, every = Guide(likelihood), np.arange(len(fold.asked))
+        rss = changed(self._scans.rss[fold.asked], every, scatter.noise_db2, number)
+        for rows, heard in blocks(rss, every):
+            cell, log_weights = guide.propose(rss[rows], DRAWS)
+            true_cell = self._map.cell[fold.asked[rows], None]
+            drawn = likelihood.evidence(heard, cell, likelihood.first_belief(DRAWS))
+            true = likelihood.evidence(heard, true_cell.repeat(WIDE_EVERY, 1), likelihood.first_belief(WIDE_EVERY))
+            levels = drawn.levels - logsumexp(true.levels, axis=1, b=1 / WIDE_EVERY, keepdims=True)
+            terms = [levels, *(pattern(heard, cell) - pattern(heard, true_cell) for pattern in patterns)]
+            log_weights -= fold.log_prior[true_cell]
+            parts.append(_Trials(fold.asked[rows], cell, log_weights, np.stack(terms, axis=-1, dtype=np.float32)))
+        return _Trials.joined(parts)
 
 
 def _best_weights(trials: _Trials, worth: float) -> tuple[float, ...]:

@@ -77,5 +77,8 @@ class Likelihood:
         levels = -0.5 * (penalty.sum(axis=0) + change_db**2 / belief.gain_db2 + np.log(belief.gain_db2 / gain_db2))
         return Evidence(levels, belief.gain_db + change_db, gain_db2, residual / np.sqrt(excess))
 
-    def weigh(self, heard: Heard, cells: NDArray[np.intp], evidence: Evidence) -> NDArray[np.float32]:
-        return self.weight * evidence.levels + self.hearing(heard, cells) + self.profile(heard, cells)
+    def weigh(
+        self, heard: Heard, cells: NDArray[np.intp], evidence: Evidence, novelty: NDArray[np.float32] | float = 1.0
+    ) -> NDArray[np.float32]:
+        """The levels allow for what earlier scans have shown. The patterns do not, so they count by `novelty`."""
+        return self.weight * evidence.levels + novelty * (self.hearing(heard, cells) + self.profile(heard, cells))

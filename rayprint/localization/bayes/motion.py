@@ -127,13 +127,18 @@ class Persistence:
     The defaults suit a map that was simulated or thinly surveyed, whose own error is the larger part.
     """
 
-    share: float = 0.6
-    length_m: float = 1.5
-    time_s: float = 120.0
+    share: float = 0.7
+    length_m: float = 3.0
+    time_s: float = 30.0
 
     def memory(self, distance_m: NDArray[np.floating], interval_s: NDArray[np.floating]) -> NDArray[np.float32]:
         """The correlation of that share between two scans."""
         return np.exp(-distance_m / self.length_m - interval_s / self.time_s, dtype=np.float32)
+
+    def novelty(self, distance_m: NDArray[np.floating], interval_s: NDArray[np.floating]) -> NDArray[np.float32]:
+        """What a scan adds to a long run of such scans, as a share of an independent one."""
+        memory = self.memory(distance_m, interval_s)
+        return np.divide(1 - memory, 1 - memory + 2 * self.share * memory, dtype=np.float32)
 
     @classmethod
     def of(cls, walks: list[tuple[Scans, NDArray[np.float32]]], motion: Motion) -> Self:

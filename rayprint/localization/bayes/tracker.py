@@ -76,10 +76,11 @@ class Tracker(NamedTuple):
     ) -> Iterator[Draws]:
         """One step after another, of stretches that start at these rows and come longest first."""
         cloud = self._fresh(rss[rows], count, np.random.default_rng(self.seed))
+        novelty, usual_m_s = np.ones((len(rows), 1), np.float32), np.float32(np.median(self.motion.speeds_m_s))
         for step in range(1, lengths[0] + 1):
             rng, heard = np.random.default_rng([self.seed, step]), Heard.every(rss[rows])
             evidence = self.likelihood.evidence(heard, cloud.walkers.cell, cloud.belief)
-            log_weights = cloud.log_weights + self.likelihood.weigh(heard, cloud.walkers.cell, evidence)
+            log_weights = cloud.log_weights + self.likelihood.weigh(heard, cloud.walkers.cell, evidence, novelty)
             chosen = evenly_drawn(normalised(log_weights), count, rng.random())
             few = chosen[:, :: count // DRAWS]
             yield Draws(rows, cloud.walkers.cell.take(few), cloud.walkers.offset.take(few))
@@ -87,6 +88,7 @@ class Tracker(NamedTuple):
             if going_on := np.count_nonzero(lengths > step):
                 rows, chosen = rows[:going_on] + 1, chosen[:going_on]
                 cloud = self._moved_on(cloud, heard, evidence, chosen, intervals_s[rows, None], rng)
+                novelty = self.persistence.novelty(usual_m_s * intervals_s[rows, None], intervals_s[rows, None])
                 if (odds := _odds_of_being_lost(step, intervals_s[rows, None])).any():
                     cloud = cloud.joined(self._newcomers(rss[rows], cloud.belief, odds, rng))
 

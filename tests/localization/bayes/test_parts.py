@@ -123,6 +123,12 @@ def test_motion_and_slow_noise_are_learnt_from_walks():
     assert found.share * found.memory(np.array(1.0), np.array(1.0)) == pytest.approx(0.5 * np.exp(-0.5), abs=0.05)
 
 
+def test_novelty_is_what_a_correlated_reading_adds_to_a_mean():
+    persistence, lags = Persistence(0.7, 3.0, 30.0), abs(np.subtract.outer(*2 * [np.arange(1000)]))
+    covariance = 0.7 * np.exp(-lags * (0.5 / 3 + 1 / 30)) + 0.3 * np.eye(1000)
+    assert persistence.novelty(np.array(0.5), np.array(1.0)) == pytest.approx(1000 / covariance.sum(), rel=0.01)
+
+
 def test_a_cached_scan_is_not_fresh():
     full, sparse = [-50, -60, -70, np.nan], [-50, np.nan, np.nan, np.nan]
     position = [[0, 0], [0, 0], [0, 0], [1, 0], [1, 0], [1, 0], [np.nan, np.nan], [np.nan, np.nan]]
