@@ -1,10 +1,11 @@
 """Calibration against its targets: on the public sites, and on synthetic twins whose truth is known.
 
-RAYPRINT_DATA=FOLDER python tools/site_signal.py [sites] [twins] [time]
+RAYPRINT_DATA=FOLDER python tools/site_signal.py [sites] [defaults] [twins] [time]
 """
 
 import sys
 import time
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,21 @@ def link_errors_db(scene: Scene, train: Scans, test: Scans) -> pd.DataFrame:
     models["ray traced, one offset"] = plain_dbm[-len(test) :] + np.nanmean(links.mean_dbm - plain_dbm[: -len(test)])
     models["calibrated"] = traced(result.scene, points=test.position).power_dbm.clip(FLOOR_DBM)
     return pd.DataFrame({name: (test.rss - levels_dbm)[heard] for name, levels_dbm in models.items()})
+
+
+def default_rows() -> pd.DataFrame:
+    """How well each choice of partitions and clutter fits the training links, with an offset for each transmitter."""
+    rows = []
+    for site, partition, clutter_db_per_m in product(map(load_site, TARGETS_DB), ("plasterboard", "brick"), (0, 0.2)):
+        used = {name: site.scene.material(name) for _, name in site.scene.material_uses()}
+        swapped = {name: old.model_copy(update={"itu": partition}) for name, old in used.items() if old.itu == "brick"}
+        scene = site.scene.model_copy(update={"materials": used | swapped, "clutter_db_per_m": clutter_db_per_m})
+        links = Links.of(site.train)
+        errors_db = links.mean_dbm - traced(scene, points=links.position).power_dbm.clip(FLOOR_DBM)
+        errors_db = errors_db[:, np.isfinite(errors_db).any(axis=0)]
+        rmse_db = np.sqrt(np.nanmean((errors_db - np.nanmean(errors_db, axis=0)) ** 2))
+        rows.append((site.name, partition, clutter_db_per_m, rmse_db))
+    return pd.DataFrame(rows, columns=["site", "partitions", "clutter_db_per_m", "rmse_db"])
 
 
 def hidden(scene: Scene, rng: np.random.Generator) -> Scene:
@@ -122,6 +138,6 @@ def time_rows() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    parts = {"sites": signal_rows, "twins": twin_rows, "time": time_rows}
+    parts = {"sites": signal_rows, "defaults": default_rows, "twins": twin_rows, "time": time_rows}
     for part in sys.argv[1:] or parts:
         print(parts[part]().to_string(index=False, float_format="{:.2f}".format, na_rep=""), end="\n\n", flush=True)

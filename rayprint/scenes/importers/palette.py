@@ -13,7 +13,7 @@ Definition = dict[str, Any]
 
 _BY_ROLE = {
     "wall": "concrete",
-    "partition": "brick",  # At every measured site it fits better than plasterboard.
+    "partition": "brick",  # It fits every measured site at least as well as plasterboard.
     "screen": "plasterboard",
     "floor": "concrete",
     "ceiling": "concrete",
