@@ -75,9 +75,10 @@ def _scan_numbers(table: Table, labels: Labels, transmitter: NDArray[np.intp]) -
     if numbered:
         return group_numbers([*who, *numbered, *where])
     group = group_numbers([*who, *where] if time is None else [*who, *where, time])
-    if time is not None and transmitter.any() and group.max() + 1 > 0.9 * len(group) and not np.isnan(time).any():
-        # A log of packets, each with its own time.
-        return group_numbers([*who, (time - np.nanmin(time)) // _PACKET_WINDOW_S, *([] if _moves(where) else where)])
+    if time is not None and transmitter.any() and group.max() + 1 > 0.9 * len(group) and np.isnan(time).mean() < 0.5:
+        # A log of packets, each with its own time. One that lost it goes with the packet before.
+        elapsed_s = pd.Series(time - np.nanmin(time)).ffill().fillna(0).to_numpy()
+        return group_numbers([*who, elapsed_s // _PACKET_WINDOW_S, *([] if _moves(where) else where)])
     return _split_repeats(group, transmitter)
 
 

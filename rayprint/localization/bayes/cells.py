@@ -36,11 +36,14 @@ class Cells:
     """The scene's room, or -1. Walls make the map jump from one zone to the next."""
     moves: NDArray[np.int32]
     """(cells, 9): the cell at `3 * east + north + 4`, or -1 where there is none or a wall stands between."""
+    lowest_floor: int
+    """The number that the scans give to the scene's lowest storey."""
 
     @classmethod
-    def of(cls, labelled: Scans, scene: Scene | None, site: Site | None) -> Self:
+    def of(cls, scans: Scans, scene: Scene | None, site: Site | None) -> Self:
         """The floor near the labelled scans and all that a simulated site covers, as far as people can walk there."""
-        shift = floor_shift(labelled, scene)
+        labelled = scans if scans.has_position.all() else scans[scans.has_position]
+        shift = _lowest_floor(labelled or scans, scene)
         if shift is None and site:
             raise RayprintError(
                 f"The scans' floors or positions do not fit the storeys of {site.scene.name}. "
@@ -80,7 +83,7 @@ class Cells:
             rooms = labelled.room[KDTree(_apart(labelled)).query(_spread_out(nodes[:, :2], position))[1]]
         named = Scans.of(np.empty((len(nodes), 0)), (), position, building=nodes[:, 0], floor=nodes[:, 1], room=rooms)
         places = Places.of(named)
-        return cls(float(spacing_m), position, places, places.index_of(named), zone, moves)
+        return cls(float(spacing_m), position, places, places.index_of(named), zone, moves, shift)
 
     def __len__(self) -> int:
         return len(self.position)
@@ -120,29 +123,28 @@ class Cells:
             is_free &= cell >= 0
         return np.where(is_free, cell, -1), offset
 
-    def on_map(self, site: Site, labelled: Scans) -> NDArray[np.float64]:
+    def on_map(self, site: Site) -> NDArray[np.float64]:
         """(cells, 3): the centres at the height of the site's map."""
-        storey = self.places.labels[self.place, 1] - (floor_shift(labelled, site.scene) or 0)
+        storey = self.places.labels[self.place, 1] - self.lowest_floor
         heights_m = np.add(site.scene.elevations_m[: len(site.scene.storeys)], site.scene.receivers.height)
         for index, layer in site.interpolator.layers.items():
             heights_m[index] = layer.z_m
         return np.column_stack([self.position, heights_m[storey]])
 
 
-def floor_shift(labelled: Scans, scene: Scene | None) -> int | None:
-    """The number that the scans give to the scene's lowest storey, or None if the scene cannot be theirs."""
+def _lowest_floor(scans: Scans, scene: Scene | None) -> int | None:
+    """From scans that all have a position, or that all have none. None if the scene cannot be theirs."""
     if scene is None or not scene.storeys:
         return None
-    if not len(labelled):
-        return 0
-    storey = storeys_of_floors(scene, labelled.floor)
-    if storey is None or np.ptp(shifts := labelled.floor - storey):
-        return None
+    storey = storeys_of_floors(scene, scans.floor)
+    shifts = [] if storey is None else np.unique(scans.floor - storey).tolist()
+    shift = shifts[0] if len(shifts) == 1 else None
+    if not scans.has_position.any():
+        return shift or 0
     corners = np.vstack([storey.outline for storey in scene.storeys])
-    xy = labelled.position[:, :2]
+    xy = scans.position[:, :2]
     inside = ((xy >= corners.min(axis=0) - 1) & (xy <= corners.max(axis=0) + 1)).all(axis=1)
-    fits = np.ptp(labelled.building) == 0 and inside.mean() > 0.5
-    return int(shifts[0]) if fits else None
+    return shift if np.ptp(scans.building) == 0 and inside.mean() > 0.5 else None
 
 
 def _spread_out(levels: NDArray, xy: NDArray[np.float64]) -> NDArray[np.float64]:

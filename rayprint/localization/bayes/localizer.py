@@ -101,7 +101,7 @@ class Bayes(Localizer):
         train = train[useful] if useful.sum() >= 2 else train
         is_labelled = train.has_position
         labelled = train if is_labelled.all() else train[is_labelled]
-        self.cells_ = Cells.of(labelled, scene, site)
+        self.cells_ = Cells.of(train, scene, site)
         self.places_ = self.cells_.places
         prior = simulated_prior(site, self.cells_, labelled, train[~is_labelled], self.fit_decay) if site else None
         progress(_TASK, 0.2)

@@ -74,7 +74,7 @@ class _Traced:
     """The traced powers in every cell. Link arrays are (transmitters, cells)."""
 
     def __init__(self, site: Site, cells: Cells, labelled: Scans, rss: NDArray[np.float32]) -> None:
-        scene, points = site.scene, cells.on_map(site, labelled)
+        scene, points = site.scene, cells.on_map(site)
         columns = Scans.of(np.empty((0, 0)), scene.transmitter_names).columns_of(labelled.transmitters)
         self._is_traced = np.array(columns)[:, None] >= 0
         power_dbm = site.interpolator.neighbours(points).blend(site.radio_map.power_dbm.clip(_SILENT_DBM))

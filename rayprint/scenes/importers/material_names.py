@@ -16,7 +16,7 @@ AIR = "air"
 _BUILT_IN = {
     AIR: r"\bair\b|\bluft|cavity|\bstuds?\b|joist|lumber|furring|insulat|d(ä|ae)mm|isol|wool|wolle|foam|polystyr"
     r"|\b[ex]ps\b|fib(er|re) ?glass|glass ?fib|membrane|barrier|vapou?r|vacuum",
-    "ceiling_board": r"ceiling ?(board|tile)|acoustic(?!.*(concrete|brick|block|gla[sz]|door))",
+    "ceiling_board": r"ceiling ?(board|tile)|acoustic(?!.*(concrete|brick|block|gla[sz]|door|plaster|gyp|wood|timber))",
     "plasterboard": r"plaster(?!ed)|\bgyp|gips|dry ?wall|sheetrock|\bgwb\b|putz|stucco|pl(â|a)tre|placo|yeso|石膏",
     "plywood": r"plywood|sperrholz|contreplaqu",
     "chipboard": r"chip ?board|particle ?board|\b(osb|mdf)\b|spanplatte",

@@ -16,13 +16,10 @@ from rayprint.scenes.schema import Scene
 from rayprint.tables import Table, read_table, split_unit
 from rayprint.tables.table import METRES_PER_UNIT, axis_names, with_ids
 
-_NAMES = (
-    "name",
-    "id",
-    *with_ids("transmitter", "tx", "ap", "access point", "anchor", "beacon"),
-    "bssid",
-    "mac",
-    "label",
+# A survey calls a transmitter by its address sooner than by its row's number.
+_NAMES = sorted(
+    ("name", "id", *with_ids("transmitter", "tx", "ap", "access point", "anchor", "beacon"), "bssid", "mac", "label"),
+    key=lambda name: name.endswith((" number", " no")),
 )
 _X = (*axis_names("x"), "east", "easting", "ecoord")
 _ANGLES = ("bearing_deg", "downtilt_deg", "roll_deg")
@@ -33,14 +30,16 @@ _NEAR_M, _FAR_M = 20.0, 500.0
 def read_transmitters(source: PathLike | pd.DataFrame, scene: Scene, notes: list[str]) -> list[dict[str, Any]]:
     """The scene file's `transmitters`, from rows with x and y in metres, in the model's frame."""
     table = read_table(source, text_columns=_NAMES)
+    name_columns = [column for column in map(table.find, _NAMES) if column and split_unit(column)[1] != "dbm"]
+    in_dbm = [column for column in table.names if split_unit(column) == ("tx", "dbm")]
     columns = {
-        "name": table.find(*_NAMES),
+        "name": next(iter(name_columns), None),
         "x": table.find(*_X),
         "y": table.find(*axis_names("y"), "north", "northing", "ncoord"),
         "z": table.find(*axis_names("z")),
         "height": table.find("height", "mounting height"),
         "floor": table.find(*with_ids("floor", "storey", "story", "level")) if len(scene.storeys) > 1 else None,
-        "power_dbm": table.find("power", "tx power", "transmit power", "power w", "tx power w"),
+        "power_dbm": table.find("power", "tx power", "transmit power", "power w", "tx power w", *in_dbm),
         "frequency_ghz": table.find("frequency", "freq"),
         "antenna": table.find("antenna"),
         "polarization": table.find("polarization", "polarisation"),
@@ -94,6 +93,7 @@ def _required(table: Table, column: str | None) -> np.ndarray:
 def _elevations_m(table: Table, columns: dict[str, str | None], scene: Scene, notes: list[str]) -> np.ndarray:
     if columns["z"]:
         z_m = _required(table, columns["z"])
+        _check_height(table, columns["z"], z_m, scene.elevations_m[-1])
         if not _is_above_floor(z_m, table.text(columns["floor"]) if columns["floor"] else (), scene):
             return z_m
         notes.append("The transmitters' z does not fit the storeys, so it was read as the height above the floor.")
@@ -104,12 +104,16 @@ def _elevations_m(table: Table, columns: dict[str, str | None], scene: Scene, no
     storeys = _floors(table, columns["floor"], scene) if columns["floor"] else np.zeros(len(table), int)
     if column := columns["height"] or columns["z"]:
         heights_m = _required(table, column)
-        for row in np.flatnonzero(heights_m > MAX_HEIGHT_M)[:1]:
-            message = f"{heights_m[row]:g} m is too high. Give metres, or name the unit, as in 'height (cm)'."
-            raise table.error(message, row=row, column=column)
+        _check_height(table, column, heights_m, 0)
         return np.array(scene.elevations_m)[storeys] + heights_m
     notes.append("The transmitters have no column z or height, so they hang just under the ceiling.")
     return np.array([plan.elevation_m + mounting_height_m(plan) for plan in storey_plans(scene)])[storeys]
+
+
+def _check_height(table: Table, column: str, heights_m: np.ndarray, floor_m: float) -> None:
+    for row in np.flatnonzero(heights_m > max(floor_m, 0) + MAX_HEIGHT_M)[:1]:
+        message = f"{heights_m[row]:g} m is too high. Give metres, or name the unit: '{split_unit(column)[0]} (cm)'."
+        raise table.error(message, row=row, column=column)
 
 
 def _floors(table: Table, column: str, scene: Scene) -> np.ndarray:

@@ -133,6 +133,11 @@ def test_a_log_of_packets_is_gathered_by_the_second(survey):
     assert_array_equal(scans.rss, [[-52, -60], [-55, -61]])
 
 
+def test_a_packet_without_a_time_goes_with_the_one_before(survey):
+    scans = survey("time,beacon,rssi", "10.0,a,-50", "10.3,b,-60", ",a,-54", "11.1,b,-61", "11.4,a,-55")
+    assert_array_equal(scans.rss, [[-52, -60], [-55, -61]])
+
+
 def test_single_readings_at_separate_places_stay_separate(survey):
     assert len(survey("time,x,y,ap,rssi", "0,0,0,a,-50", "1,1,0,b,-60", "2,2,0,a,-54")) == 3
 

@@ -170,6 +170,8 @@ def test_a_model_with_a_prior_reloads_and_never_refits_without_it(tmp_path, from
 def test_a_survey_keeps_its_floor_number_and_far_off_coordinates():
     survey = points(60)
     assert set(Bayes(radio_map=MAP).fit(replace(survey, floor=survey.floor + 4)).locate(TEST).floor) == {4}
+    unplaced = without_positions(replace(survey, floor=survey.floor + 4))
+    assert set(Bayes(radio_map=MAP).fit(unplaced).locate(TEST).floor) == {4}
     shift = np.array([500_000, 4_865_000, 0])
     far = replace(survey, position=survey.position + shift)
     far.position[0] = 0

@@ -1,5 +1,7 @@
 """What users' names and tables mean."""
 
+from unittest.mock import ANY
+
 import pandas as pd
 import pytest
 
@@ -44,6 +46,23 @@ def test_a_transmitters_z_is_above_its_floor_where_an_elevation_would_not_fit(el
     assert [row["position"][2] for row in rows] == z_m
 
 
+def one_transmitter(**columns):
+    scene = scene_from_dict({"frequency_ghz": 5, "storeys": [room()]})
+    return read_transmitters(pd.DataFrame([{"x": 1, "y": 1} | columns]), scene, [])[0]
+
+
+def test_an_address_names_a_transmitter_before_a_number_does_and_a_power_never():
+    assert one_transmitter(**{"AP number": 1, "bssid": "aa:bb:cc:dd:ee:ff"})["name"] == "aa:bb:cc:dd:ee:ff"
+    assert one_transmitter(**{"AP number": 7})["name"] == "7"
+    assert one_transmitter(**{"Tx (dBm)": 15}) == {"name": "AP1", "position": ANY, "power_dbm": 15}
+
+
+def test_a_z_in_centimetres_is_refused_until_it_says_so():
+    with pytest.raises(RayprintError, match=r"250 m is too high.*'z \(cm\)'"):
+        one_transmitter(z=250)
+    assert one_transmitter(**{"z (cm)": 250})["position"][2] == 2.5
+
+
 @pytest.mark.parametrize(
     ("name", "itu"),
     [
@@ -54,6 +73,7 @@ def test_a_transmitters_z_is_above_its_floor_where_an_elevation_would_not_fit(el
         ("Vitrified tile", "marble"),
         ("Egyptian marble", "marble"),
         ("Acoustic concrete block", "concrete"),
+        ("Acoustic gypsum board", "plasterboard"),
         ("Acoustic tile", "ceiling_board"),
     ],
 )
