@@ -55,7 +55,7 @@ _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 @lru_cache(maxsize=50_000)
 def split_unit(name: str) -> tuple[str, str]:
     """A column's name without case, spaces or punctuation, and its unit: 'Pos X (mm)' gives ('posx', 'mm')."""
-    name, unit = name.casefold(), ""
+    name, unit = unicodedata.normalize("NFKC", name).casefold(), ""
     if len(name) < 200 and (match := _NAME_AND_UNIT.fullmatch(name)) and match[2] in UNITS:
         name, unit = match.groups()
     return re.sub(r"[\W_]+", "", name), unit

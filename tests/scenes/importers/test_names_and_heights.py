@@ -60,7 +60,8 @@ def test_an_address_names_a_transmitter_before_a_number_does_and_a_power_never()
 def test_a_z_in_centimetres_is_refused_until_it_says_so():
     with pytest.raises(RayprintError, match=r"250 m is too high.*'z \(cm\)'"):
         one_transmitter(z=250)
-    assert one_transmitter(**{"z (cm)": 250})["position"][2] == 2.5
+    for header in ("z (cm)", "z\uff08cm\uff09"):
+        assert one_transmitter(**{header: 250})["position"][2] == 2.5
 
 
 @pytest.mark.parametrize(
