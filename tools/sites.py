@@ -19,6 +19,7 @@ import shapely
 
 import rayprint
 from rayprint import RadioMap, Scans, Scene
+from rayprint.scenes.importers.reading import CLUTTER_DB_PER_M
 from rayprint.scenes.loading import scene_from_dict, scene_to_yaml
 from rayprint.simulator.storage import save_radio_map
 
@@ -118,7 +119,7 @@ def _auckland_tower(folder: Path) -> tuple[Scene, Scans, None]:
         {
             "name": "auckland-tower",
             "frequency_ghz": 1.88,
-            "clutter_db_per_m": 0.2,
+            "clutter_db_per_m": CLUTTER_DB_PER_M,
             "storeys": [storey],
             "transmitters": [{"name": f"tx{tx.tx}", "position": (tx.x, tx.y, 2)} for tx in sources.itertuples()],
             "receivers": {"height": 2},

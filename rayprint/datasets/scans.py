@@ -98,6 +98,10 @@ class Scans:
         """Which scans have an x and a y."""
         return np.isfinite(self.position[:, 0]) & np.isfinite(self.position[:, 1])
 
+    def positioned(self) -> Self:
+        """The scans that have an x and a y. If that is all of them, nothing is copied."""
+        return self if (known := self.has_position).all() else self[known]
+
     def with_transmitters(self, names: Sequence[str]) -> Self:
         """The same scans with these columns, matched by name. A transmitter that they lack is not heard.
 

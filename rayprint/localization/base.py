@@ -150,7 +150,7 @@ def _blinded(scans: Scans) -> Scans:
 def _with_positions(scans: Scans) -> Scans:
     if not isinstance(scans, Scans):
         raise RayprintError(f"fit takes Scans, such as dataset['train'], and not {type(scans).__name__}.")
-    return scans if (known := scans.has_position).all() else scans[known]
+    return scans.positioned()
 
 
 @cache

@@ -42,7 +42,7 @@ class Cells:
     @classmethod
     def of(cls, scans: Scans, scene: Scene | None, site: Site | None) -> Self:
         """The floor near the labelled scans and all that a simulated site covers, as far as people can walk there."""
-        labelled = scans if scans.has_position.all() else scans[scans.has_position]
+        labelled = scans.positioned()
         shift = _lowest_floor(labelled or scans, scene)
         if shift is None and site:
             raise RayprintError(

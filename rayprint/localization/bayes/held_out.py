@@ -149,7 +149,7 @@ class HeldOut:
 
 
 def _best_weights(trials: _Trials, worth: float) -> tuple[float, ...]:
-    """The weights of the levels and of the hearing under which the true cells are likeliest."""
+    """The weights of the levels and of each pattern under which the true cells are likeliest."""
 
     def loss(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         # The guide may have passed over the true cell. Counting it in part keeps the loss bounded.

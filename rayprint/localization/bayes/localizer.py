@@ -99,11 +99,10 @@ class Bayes(Localizer):
         self.motion_ = Motion.of(train)
         useful = is_fresh(train) & ~np.isnan(train.rss).all(axis=1) | (train.trajectory >= 0)
         train = train[useful] if useful.sum() >= 2 else train
-        is_labelled = train.has_position
-        labelled = train if is_labelled.all() else train[is_labelled]
+        labelled, unlabelled = train.positioned(), train[~train.has_position]
         self.cells_ = Cells.of(train, scene, site)
         self.places_ = self.cells_.places
-        prior = simulated_prior(site, self.cells_, labelled, train[~is_labelled], self.fit_decay) if site else None
+        prior = simulated_prior(site, self.cells_, labelled, unlabelled, self.fit_decay) if site else None
         progress(_TASK, 0.2)
         tracking = None
         if prior and (len(labelled) < 2 or np.isnan(labelled.rss).all()):

@@ -45,7 +45,7 @@ class Task:
         if "test" in source:
             splits["test"], note = source["test"], "The dataset's own" if test is None else "Separate test data"
         elif test is None:
-            splits |= split_scans(data["train"][data["train"].has_position], _SURVEY_SHARES)
+            splits |= split_scans(data["train"].positioned(), _SURVEY_SHARES)
             note = "A fifth of the positions, and of each walk in stretches, is set aside for the test"
         elif len(test) == 1:
             splits["test"], note = next(iter(test.values())), "Separate test data"

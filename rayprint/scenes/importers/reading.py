@@ -32,7 +32,7 @@ READERS: dict[str, Callable[[Draft, Options], None]] = {
 _CONVERT_TO = {".dwg": "DXF", ".rvt": "IFC", ".pln": "IFC", ".skp": "OBJ or GLB", ".blend": "GLB", ".fbx": "GLB"}
 _MOST_INLINE_TRIANGLES = 24
 _MOST_RECEIVERS = 50_000
-_CLUTTER_DB_PER_M = 0.2
+CLUTTER_DB_PER_M = 0.2
 
 
 def read_model(draft: Draft, options: Options) -> Scene:
@@ -59,8 +59,8 @@ def read_model(draft: Draft, options: Options) -> Scene:
     if meshes := _meshes(draft):
         data["meshes"] = meshes
     if reader in (read_dxf, read_ifc) and not draft.palette.is_furnished:
-        data["clutter_db_per_m"] = _CLUTTER_DB_PER_M
-        draft.notes.append(f"Assumed {_CLUTTER_DB_PER_M:g} dB/m for furniture and people. Change clutter_db_per_m.")
+        data["clutter_db_per_m"] = CLUTTER_DB_PER_M
+        draft.notes.append(f"Assumed {CLUTTER_DB_PER_M:g} dB/m for furniture and people. Change clutter_db_per_m.")
     area_m2 = sum(shapely.Polygon(storey["outline"]).area for storey in storeys)
     if "receivers" not in data and (spacing_m := np.ceil(2 * np.sqrt(area_m2 / _MOST_RECEIVERS)) / 2) > 0.5:
         data["receivers"] = {"spacing": float(spacing_m)}

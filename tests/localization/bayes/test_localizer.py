@@ -37,6 +37,13 @@ def walked():
     return Bayes().fit(walks(600), scene=SCENE)
 
 
+def within_a_ring(scans):
+    """A survey and a test among twelve transmitters."""
+    ring = [{"name": f"ap{n}", "position": [5 + 4 * np.cos(n), 3 + 2.5 * np.sin(n), 2]} for n in range(12)]
+    radio_map = map_of(two_rooms(transmitters=ring))
+    return [scans_of(radio_map, {"kind": "points", "scans": scans}, seed, **NOISE) for seed in (0, 1)]
+
+
 def test_it_comes_near_the_exact_posterior_mean_and_beats_knn(surveyed):
     places = points(4000, seed=2).position
     log_chance = -((TEST.rss[:, None] - power_dbm(places)) ** 2).sum(axis=2) / (2 * 2.5**2)
@@ -59,9 +66,7 @@ def test_an_unknown_gain_does_little_harm(surveyed):
 
 @pytest.mark.parametrize("change_db", [-40, 30, np.nan])
 def test_a_wild_reading_or_a_lost_one_does_little_harm(change_db):
-    ring = [{"name": f"ap{n}", "position": [5 + 4 * np.cos(n), 3 + 2.5 * np.sin(n), 2]} for n in range(12)]
-    radio_map = map_of(two_rooms(transmitters=ring))
-    survey, test = (scans_of(radio_map, {"kind": "points", "scans": 150}, seed, **NOISE) for seed in (0, 1))
+    survey, test = within_a_ring(150)
     localizer, clean = Bayes().fit(survey), replace(test, rss=test.rss.copy())
     test.rss[:, 0] += change_db
     assert mean_error_m(localizer, test) < 1.4 * mean_error_m(localizer, clean)
@@ -75,9 +80,7 @@ def test_a_transmitter_that_the_survey_never_heard_changes_no_answer(surveyed):
 
 
 def test_regions_allow_for_transmitters_that_have_gone():
-    ring = [{"name": f"ap{n}", "position": [5 + 4 * np.cos(n), 3 + 2.5 * np.sin(n), 2]} for n in range(12)]
-    radio_map = map_of(two_rooms(transmitters=ring))
-    survey, test = (scans_of(radio_map, {"kind": "points", "scans": 300}, seed, **NOISE) for seed in (0, 1))
+    survey, test = within_a_ring(300)
     test.rss[:, ::4] = np.nan
     localizer = Bayes().fit(survey)
     assert inside_90(localizer, test) > 0.8

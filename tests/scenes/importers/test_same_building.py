@@ -1,6 +1,5 @@
 """One building gives one scene, whatever format it comes in."""
 
-import ifcopenshell.api
 import numpy as np
 import pytest
 import shapely
@@ -57,6 +56,8 @@ def test_an_architects_empty_rooms_get_clutter(tmp_path, kind, clutter_db_per_m)
 
 
 def test_furniture_in_the_model_is_not_counted_again_as_clutter(tmp_path):
+    import ifcopenshell.api
+
     model = ifcopenshell.open(path := write(models.two_rooms(), "ifc", tmp_path))
     ifcopenshell.api.run("root.reassign_class", model, product=model.by_type("IfcWall")[-1], ifc_class="IfcFurniture")
     model.write(path)
